@@ -1,0 +1,1 @@
+"""datasets.toml and experiment files, as frozen and validated objects."""

@@ -1,0 +1,69 @@
+"""From a TOML file to a validated object, or to a message that names the file and the key."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from charset_normalizer import from_bytes
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from harness.errors import ConfigError, did_you_mean
+
+TEXT_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""Left open, the detector takes some Windows-1252 files for Korean."""
+
+
+class Table(BaseModel):
+    """A TOML table: frozen, and closed to unknown keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, Mapping) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}; {did_you_mean(key, cls.model_fields)}")
+        return given
+
+    def updated(self, changes: Mapping[str, Any], where: str) -> Self:
+        """A validated copy with some keys changed."""
+        kept = {key: getattr(self, key) for key in self.model_fields_set}
+        return validate(type(self), kept | dict(changes), where)
+
+
+TableT = TypeVar("TableT", bound=Table)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        text = from_bytes(path.read_bytes(), cp_isolation=TEXT_ENCODINGS).best()
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from error
+    if text is None:
+        raise ConfigError(f"{path}: not a text file; save it as UTF-8")
+    try:
+        return tomllib.loads(str(text))
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path}: not valid TOML: {error}") from error
+
+
+def validate(table: type[TableT], given: object, where: str) -> TableT:
+    """Build `table` from parsed TOML; `where` names the file and the entry in any message."""
+    try:
+        return table.model_validate(given)
+    except ValidationError as error:
+        raise ConfigError("\n".join(f"{where}: {line}" for line in _describe(error))) from None
+
+
+def _describe(error: ValidationError) -> Iterator[str]:
+    for problem in error.errors():
+        key = ".".join(str(part) for part in problem["loc"])
+        if problem["type"] == "value_error":
+            message = problem["msg"].removeprefix("Value error, ")
+        elif problem["type"] == "missing":
+            message = "this key is required"
+        else:
+            message = f"{problem['msg']}, not {problem['input']!r}"
+        yield f"{key}: {message}" if key else message

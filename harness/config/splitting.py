@@ -1,0 +1,14 @@
+"""The protocol keys that decide which rows go where. Every method on a dataset shares them."""
+
+from pydantic import Field, StrictInt
+
+from harness.config.reading import Table
+
+
+class Splitting(Table):
+    outer_folds: StrictInt = Field(5, ge=2, le=1000)
+    repeats: StrictInt = Field(1, ge=1, le=1000)
+    inner_folds: StrictInt = Field(5, ge=1, le=1000)
+    """1 holds out a fifth of the training rows once, in place of cross-validation."""
+    holdout: float | None = Field(None, gt=0, lt=1)
+    max_rows: StrictInt | None = Field(None, ge=10)

@@ -1,0 +1,1 @@
+"""Sources, to a hashed snapshot, to features, to splits."""

@@ -1,0 +1,46 @@
+"""A dataset as every later step sees it, whatever its source was."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Task = Literal["binary", "multiclass", "multilabel", "regression"]
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Literal["numeric", "categorical", "date"]
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    task: Task
+    values: NDArray[np.floating]
+    """(rows, columns). NaN is missing; a categorical cell is an index into its column's levels."""
+    columns: tuple[Column, ...]
+    targets: NDArray[np.float64]
+    """(rows, targets). Binary and multi-class data have one column, of indices into `classes`."""
+    target_names: tuple[str, ...]
+    sha256: str
+    """Of everything here that can change a score; equal tables in any file format agree."""
+    classes: tuple[str, ...] = ()
+    encoding: Literal["native", "one-hot", "codes"] = "native"
+    groups: NDArray[np.intp] | None = None
+    time: NDArray[np.float64] | None = None
+    fixed_splits: tuple[tuple[Rows, Rows], ...] = ()
+    """(train, test) rows: one pair from `test_path` or `test_rows`, or an OpenML task's folds."""
+    source: dict[str, Any] = field(default_factory=dict)
+    """Where the data came from, for the manifest: JSON values, and no absolute path."""
+    notes: tuple[str, ...] = ()
+    """Choices made while reading that a user should know of."""
+
+    @property
+    def outputs(self) -> int:
+        """d: how many raw scores a model gives per row."""
+        return len(self.classes) if self.task == "multiclass" else self.targets.shape[1]
