@@ -1,0 +1,85 @@
+"""An experiment file, key for key."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, StrictInt
+
+from harness.config.reading import Table, read_toml, validate
+from harness.config.search import Curves, Search, Selection
+from harness.config.splitting import Splitting
+from harness.errors import ConfigError, did_you_mean
+
+SHIPPED = Path(str(files("harness") / "experiments"))
+
+
+class Protocol(Splitting, Selection):
+    """The [protocol] table."""
+
+
+class Comparison(Table):
+    method: str
+    baseline: str
+    label: str = ""
+    """Labelled comparisons are the steps of an audit, drawn in the order given."""
+
+
+class Published(Table):
+    """A figure from a paper, to show beside ours. No fit ever reads it."""
+
+    dataset: str
+    backend: str
+    method: str
+    value: float
+    beta: str | None = None
+    width: StrictInt | None = None
+
+
+class Presentation(Table):
+    """The [report] table: what is compared and what the report says first."""
+
+    title: str = "Wide boosting against gradient boosting"
+    notes: tuple[str, ...] = ()
+    comparisons: tuple[Comparison, ...] = ()
+    published: tuple[Published, ...] = ()
+
+
+class Experiment(Table):
+    datasets: tuple[str, ...] | None = Field(None, min_length=1)
+    backends: tuple[str, ...] = Field(("xgboost", "lightgbm"), min_length=1)
+    methods: tuple[str, ...] = Field(("gb", "wb"), min_length=1)
+    seed: StrictInt = 0
+    protocol: Protocol = Protocol()
+    search: Search = Search()
+    curves: Curves = Curves()
+    report: Presentation = Presentation()
+    # These four hold keys of other tables, so they are validated as they are applied.
+    dataset: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    method: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    overrides: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    cells: tuple[dict[str, Any], ...] = ()
+
+
+def experiment_name(argument: str) -> str:
+    """The folder under results/ and reports/ for a shipped name or a file."""
+    name = Path(argument).name.removesuffix(".toml")
+    if not name.strip("."):
+        raise ConfigError(f"{argument!r} cannot name an experiment")
+    return name
+
+
+def find_experiment(argument: str) -> Path:
+    if argument.endswith(".toml"):
+        return Path(argument)
+    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
+    if argument not in shipped:
+        raise ConfigError(
+            f"{argument!r} is neither a .toml file nor a shipped experiment; "
+            + did_you_mean(argument, shipped)
+        )
+    return shipped[argument]
+
+
+def read_experiment(path: Path) -> Experiment:
+    return validate(Experiment, read_toml(path), str(path))

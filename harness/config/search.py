@@ -1,0 +1,72 @@
+"""The keys that say how a method is tuned: [search], [curves] and part of [protocol]."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import Field, StrictBool, StrictInt
+
+from harness.config.reading import Table
+from harness.config.space import (
+    AS_TABLE,
+    AnyDimension,
+    Choice,
+    Dimension,
+    Range,
+    Settings,
+    dimension_of,
+    fixed,
+    is_number,
+)
+
+BetaKind = Literal["I", "In", "R", "Rn"]
+Start = Literal["prior", "zero"]
+MAX_ROUNDS = 1_000_000
+MAX_LEAVES = 131_072  # LightGBM's own limit
+
+
+def _is_whole(value: Any) -> bool:
+    return is_number(value) and isinstance(value, int)
+
+
+_shrinkage = dimension_of("a number above 0", lambda v: is_number(v) and v > 0, log=True, real=True)
+_leaves = dimension_of(
+    f"a whole number from 2 to {MAX_LEAVES}",
+    lambda v: _is_whole(v) and 2 <= v <= MAX_LEAVES,
+    log=True,
+)
+_width = dimension_of("a whole number", _is_whole)
+_beta = dimension_of("I, In, R or Rn", lambda v: v in get_args(BetaKind))
+_rate = dimension_of("0 or more", lambda v: is_number(v) and v >= 0, log=True, real=True)
+_share = dimension_of("above 0 and at most 1", lambda v: is_number(v) and 0 < v <= 1, real=True)
+
+
+class Selection(Table):
+    """The protocol keys that may differ between methods on the same splits."""
+
+    select_on: Literal["validation", "test"] = "validation"
+    tune_on: Literal["loss", "error", "log_loss", "auc", "rmse", "mae"] = "loss"
+    start: Start = "prior"
+    equal_trees: StrictBool = True
+    equal_step: StrictBool = True
+
+
+class Search(Table):
+    trials: StrictInt = Field(30, ge=1, le=100_000)
+    prune: StrictBool = True
+    early_stopping: StrictBool = True
+    max_rounds: StrictInt = Field(500, ge=1, le=MAX_ROUNDS)
+    shrinkage: Annotated[Dimension, _shrinkage, AS_TABLE] = Range(low=0.01, high=1.0, log=True)
+    leaves: Annotated[Dimension, _leaves, AS_TABLE] = Range(low=2, high=64, log=True)
+    extra_width: Annotated[Dimension, _width, AS_TABLE] = Range(low=1, high=15)
+    beta: Annotated[Dimension, _beta, AS_TABLE] = Choice(choices=("I", "R"))
+    beta_shrinkage: Annotated[Dimension, _rate, AS_TABLE] = fixed(0.0)
+    row_sample: Annotated[Dimension, _share, AS_TABLE] = Range(low=0.5, high=1.0)
+    column_sample: Annotated[Dimension, _share, AS_TABLE] = Range(low=0.5, high=1.0)
+    first_trials: tuple[Settings, ...] = ()
+    xgboost: dict[str, AnyDimension] = Field(default_factory=dict)
+    lightgbm: dict[str, AnyDimension] = Field(default_factory=dict)
+    sklearn: dict[str, AnyDimension] = Field(default_factory=dict)
+
+
+class Curves(Table):
+    shrinkage: tuple[Annotated[float, Field(gt=0, strict=True)], ...] = (0.001, 0.01, 0.1, 1.0)
+    max_rounds: StrictInt = Field(10_000, ge=1, le=MAX_ROUNDS)

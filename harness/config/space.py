@@ -1,0 +1,112 @@
+"""What one setting may be: a range to sample, or a list to choose from."""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    PlainSerializer,
+    PlainValidator,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    model_validator,
+)
+
+from harness.config.reading import Table
+
+Value = bool | int | float | str | None
+Settings = dict[str, Value]
+
+
+class Range(Table):
+    """Whole numbers when both ends are, otherwise reals."""
+
+    low: StrictInt | StrictFloat
+    high: StrictInt | StrictFloat
+    log: StrictBool = False
+    or_zero: StrictBool = False
+    """The sampler first chooses between exactly 0 and the range."""
+
+    @model_validator(mode="after")
+    def _check_ends(self) -> Self:
+        if self.low > self.high:
+            raise ValueError(f"the low end {self.low} is above the high end {self.high}")
+        if self.log and self.low <= 0:
+            raise ValueError(f"a log range must start above 0, not at {self.low}")
+        return self
+
+    @property
+    def whole(self) -> bool:
+        return isinstance(self.low, int) and isinstance(self.high, int)
+
+    @property
+    def extremes(self) -> tuple[Any, ...]:
+        return (self.low, self.high)
+
+
+class Choice(Table):
+    """Unordered options. A fixed setting is a choice of one."""
+
+    choices: tuple[Value, ...]
+
+    @model_validator(mode="after")
+    def _check_not_empty(self) -> Self:
+        if not self.choices:
+            raise ValueError("give at least one value")
+        return self
+
+    @property
+    def extremes(self) -> tuple[Any, ...]:
+        return self.choices
+
+
+Dimension = Range | Choice
+Space = dict[str, Dimension]
+
+
+def fixed(value: Value) -> Choice:
+    return Choice(choices=(value,))
+
+
+def is_fixed(dimension: Dimension) -> bool:
+    return isinstance(dimension, Choice) and len(dimension.choices) == 1
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def parse_dimension(given: Any, log: bool = False) -> Dimension:
+    """One value fixes, two numbers are a range, any other list is a choice; a table says which."""
+    if isinstance(given, Range | Choice):
+        return given
+    if isinstance(given, Mapping):
+        return (Choice if "choices" in given else Range).model_validate(given)
+    if not isinstance(given, list | tuple):
+        return fixed(given)
+    if len(given) != 2 or not all(map(is_number, given)):
+        return Choice(choices=tuple(given))
+    low, high = given
+    return fixed(low) if low == high else Range(low=low, high=high, log=log and low > 0)
+
+
+def dimension_of(
+    expected: str, allowed: Callable[[Any], bool], *, log: bool = False, real: bool = False
+) -> PlainValidator:
+    """A validator for one of our own settings, whose type and bounds we know."""
+
+    def parse(given: Any) -> Dimension:
+        dimension = parse_dimension(given, log)
+        for value in dimension.extremes:
+            if not allowed(value):
+                raise ValueError(f"expected {expected}, not {value!r}")
+        if real and isinstance(dimension, Range):
+            ends = {"low": float(dimension.low), "high": float(dimension.high)}
+            return dimension.model_copy(update=ends)
+        return dimension
+
+    return PlainValidator(parse)
+
+
+AS_TABLE = PlainSerializer(lambda dimension: dimension.model_dump(mode="json"))
+AnyDimension = Annotated[Dimension, PlainValidator(lambda given: parse_dimension(given)), AS_TABLE]

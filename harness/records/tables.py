@@ -1,0 +1,113 @@
+"""The columns of each CSV file in results/, and the order of its rows."""
+
+import io
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+CELL = {"dataset": "str", "backend": "str", "method": "str"}
+_SPLIT = CELL | {"split": "Int64"}
+_MODEL = {
+    "rounds": "Int64",
+    "trees": "Int64",  # rounds x width
+    "shrinkage": "float64",  # as searched: the effective step under equal_step
+    "leaves": "Int64",
+    "width": "Int64",
+    "beta": "str",
+    "tree_shrinkage": "float64",  # what each tree is multiplied by
+}
+
+
+@dataclass(frozen=True)
+class Schema:
+    key: Mapping[str, str]
+    values: Mapping[str, str]
+
+    @property
+    def dtypes(self) -> dict[str, str]:
+        return {**self.key, **self.values}
+
+    def frame(self, rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+        return self.arrange(pd.DataFrame(list(rows), columns=list(self.dtypes), dtype=object))
+
+    def arrange(self, frame: pd.DataFrame) -> pd.DataFrame:
+        typed = frame[list(self.dtypes)].astype(self.dtypes)
+        return typed.sort_values(list(self.key), kind="stable", ignore_index=True)
+
+    def to_bytes(self, frame: pd.DataFrame) -> bytes:
+        return self.arrange(frame).to_csv(index=False, lineterminator="\n").encode()
+
+    def read(self, source: Path | io.BytesIO) -> pd.DataFrame:
+        # Only an empty field is missing, since a dataset may well be called "NA".
+        frame = pd.read_csv(
+            source,
+            dtype=self.dtypes,
+            keep_default_na=False,
+            na_values=[""],
+            float_precision="round_trip",
+        )
+        return frame[list(self.dtypes)]
+
+
+SCHEMAS = {
+    # A failed cell keeps its rows, with status "failed" and no values.
+    "scores": Schema(
+        _SPLIT | {"metric": "str"},
+        {"value": "float64"}
+        | _MODEL
+        | {
+            "trial": "Int64",  # the winner's number in trials.csv
+            "selected_on": "str",  # validation or test
+            "at_limit": "str",  # settings on a search limit, such as "leaves=high rounds=high"
+            "status": "str",  # ok or failed
+        },
+    ),
+    "trials": Schema(
+        _SPLIT | {"trial": "Int64"},
+        {
+            "state": "str",  # complete, pruned or diverged
+            "stage": "str",  # given, search, scout or descent
+            "folds": "Int64",  # how many inner folds it ran on
+            "loss": "float64",  # the tuned metric (1 - AUC for auc), averaged over those folds
+        }
+        | _MODEL
+        | {
+            "trees_grown": "Int64",  # over all its folds, past the best round too
+            "seed": "Int64",  # of beta and of row and column sampling
+            "settings": "str",  # JSON
+        },
+    ),
+    # Validation loss (log loss or RMSE) on the first split, thinned; the best round is kept.
+    "curves": Schema(
+        CELL | {"shrinkage": "float64", "rounds": "Int64"},
+        {
+            "trees": "Int64",
+            "loss": "float64",
+            "best": "boolean",  # this row is its curve's minimum
+            "turned": "boolean",  # false on every row of a curve still falling at the cap
+        },
+    ),
+    # On a fixed split: jackknife pseudo-values of each metric over blocks of test rows. Every cell
+    # of a dataset shares the blocks, so resampling them is a paired bootstrap over rows.
+    "blocks": Schema(_SPLIT | {"metric": "str", "block": "Int64"}, {"value": "float64"}),
+    "comparisons": Schema(
+        {"dataset": "str", "backend": "str", "metric": "str", "method": "str", "baseline": "str"},
+        {
+            "difference": "float64",  # method - baseline
+            "low": "float64",
+            "high": "float64",
+            "p_adjusted": "float64",
+            "verdict": "str",  # better, worse or inconclusive
+            "p": "float64",
+            "detectable": "float64",  # the smallest difference that the test could have found
+            "test": "str",  # which test ran, or why none could
+        },
+    ),
+    "timings": Schema(
+        _SPLIT | {"step": "str", "trial": "Int64"},  # step: trial, refit or curves
+        {"cpu_seconds": "float64", "tree_seconds": "float64"},  # the latter inside the library
+    ),
+}
