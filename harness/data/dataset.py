@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Task = Literal["binary", "multiclass", "multilabel", "regression"]
+Encoding = Literal["native", "one-hot", "codes"]
 Rows = NDArray[np.intp]
 
 
@@ -15,6 +16,8 @@ class Column:
     name: str
     kind: Literal["numeric", "categorical", "date"]
     levels: tuple[str, ...] = ()
+    missing_code: float | None = None
+    """What a missing level becomes when levels are encoded as codes; None leaves it missing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +33,19 @@ class Dataset:
     sha256: str
     """Of everything here that can change a score; equal tables in any file format agree."""
     classes: tuple[str, ...] = ()
-    encoding: Literal["native", "one-hot", "codes"] = "native"
+    encoding: Encoding = "native"
     groups: NDArray[np.intp] | None = None
     time: NDArray[np.float64] | None = None
     fixed_splits: tuple[tuple[Rows, Rows], ...] = ()
     """(train, test) rows: one pair from `test_path` or `test_rows`, or an OpenML task's folds."""
+    fixed_repeats: int = 1
+    """How many equally long runs of folds `fixed_splits` holds, one after another."""
     source: dict[str, Any] = field(default_factory=dict)
     """Where the data came from, for the manifest: JSON values, and no absolute path."""
     notes: tuple[str, ...] = ()
     """Choices made while reading that a user should know of."""
+    dropped: dict[str, str] = field(default_factory=dict)
+    """Why each column that is neither a feature nor a target was left out."""
 
     @property
     def outputs(self) -> int:

@@ -1,0 +1,95 @@
+"""A source's table and its entry, to a dataset."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from harness.config.datasets import DatasetEntry
+from harness.data.cells import read_column
+from harness.data.dataset import Dataset, Rows
+from harness.data.features import read_features, to_matrix
+from harness.data.fingerprint import fingerprint
+from harness.data.labels import Labels, read_labels
+from harness.data.roles import assign_roles
+from harness.data.suspects import find_suspects
+from harness.data.table import SourceTable
+from harness.data.targets import read_targets
+from harness.errors import ConfigError, DataError
+
+
+def assemble(table: SourceTable, entry: DatasetEntry) -> Dataset:
+    """The caller knows the dataset's name and source, and fills them in."""
+    if not table.cells.num_rows:
+        raise DataError("there are no data rows")
+    roles = assign_roles(table, entry)
+    groups = read_labels(table.cells[roles.groups], entry.missing).codes if roles.groups else None
+    time = _read_time(table, roles.time, entry) if roles.time else None
+
+    notes = list(table.notes)
+    usable = np.ones(table.cells.num_rows, dtype=bool)
+    for name, cells in ((roles.groups, groups), (roles.time, time)):
+        if cells is not None and (unknown := ~np.isfinite(cells)).any():
+            notes.append(f"dropped {unknown.sum():,} of {len(cells):,} rows for a missing {name!r}")
+            usable &= ~unknown
+
+    targets = read_targets(table, roles, entry, usable)
+    features = read_features(table, roles, entry, targets.kept)
+    nominal = {field.name for field in table.cells.schema if pa.types.is_dictionary(field.type)}
+    suspects = find_suspects(features, targets, roles.categorical | nominal, entry.categories)
+    dataset = Dataset(
+        name="",
+        task=targets.task,
+        values=to_matrix(features.cells),
+        columns=features.columns,
+        targets=targets.values,
+        target_names=roles.targets,
+        sha256="",
+        classes=targets.classes,
+        encoding=entry.categories,
+        groups=None if groups is None else groups[targets.kept].astype(np.intp),
+        time=None if time is None else time[targets.kept],
+        fixed_splits=_fixed_splits(table, entry, targets.kept),
+        fixed_repeats=table.fixed_repeats,
+        notes=(*notes, *targets.notes, *features.notes, *suspects),
+        dropped=roles.dropped | features.dropped,
+    )
+    _check_fixed_splits(dataset)
+    return replace(dataset, sha256=fingerprint(dataset))
+
+
+def _read_time(table: SourceTable, name: str, entry: DatasetEntry) -> NDArray[np.float64]:
+    column = read_column(table, name, entry)
+    if isinstance(column, Labels):
+        raise DataError(f"time: {name!r} holds labels, not numbers or dates; set date_format")
+    return column.numbers.astype(np.float64)
+
+
+def _fixed_splits(
+    table: SourceTable, entry: DatasetEntry, kept: NDArray[np.bool_]
+) -> tuple[tuple[Rows, Rows], ...]:
+    """Splits are given in the source's row numbers, which move when rows are dropped."""
+    pairs = table.fixed_splits
+    if entry.test_rows:
+        start, stop = entry.test_rows
+        if stop > len(kept):
+            raise ConfigError(
+                f"{entry.where}: test_rows: [{start}, {stop}] goes past the {len(kept):,} rows"
+            )
+        pairs = ((np.r_[:start, stop : len(kept)], np.arange(start, stop)),)
+    renumbered = np.cumsum(kept) - 1
+    return tuple(
+        (renumbered[train[kept[train]]], renumbered[test[kept[test]]]) for train, test in pairs
+    )
+
+
+def _check_fixed_splits(dataset: Dataset) -> None:
+    groups, time = dataset.groups, dataset.time
+    for train, test in dataset.fixed_splits:
+        if not len(train) or not len(test):
+            raise DataError(f"the fixed split has {len(train)} training and {len(test)} test rows")
+        if groups is not None and (shared := len(np.intersect1d(groups[train], groups[test]))):
+            raise DataError(f"groups: the fixed split has {shared:,} of them on both sides")
+        if time is not None and time[train].max() >= time[test].min():
+            raise DataError("time: the fixed split has test rows no later than its training rows")

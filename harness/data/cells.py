@@ -1,0 +1,108 @@
+"""What one column holds: numbers, dates or labels."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from harness.config.datasets import DatasetEntry
+from harness.data.dates import formats_of, parse_date, parse_dates
+from harness.data.labels import Labels, read_labels
+from harness.data.numerals import MISSING_NUMBERS, is_number, parse_numbers
+from harness.data.table import SourceTable
+from harness.errors import DataError
+
+FEW_LEVELS = 10
+"""Up to this many numbers beside a word are plausibly levels, as in 1, 2, 3, 4+."""
+TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+@dataclass(frozen=True, eq=False)
+class Quantities:
+    kind: Literal["numeric", "date"]
+    numbers: NDArray[Any]
+    """In the source's own type, so that pixels are not held at eight times their size."""
+
+
+def read_column(table: SourceTable, name: str, entry: DatasetEntry) -> Quantities | Labels:
+    cells = table.cells[name]
+    try:
+        if is_text(cells):
+            return _read_text(read_labels(cells, entry.missing), table, entry)
+        if pa.types.is_dictionary(cells.type) or pa.types.is_boolean(cells.type):
+            return read_labels(cells, entry.missing)
+        if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
+            return Quantities("date", _seconds(cells))
+        return Quantities("numeric", _blank_out(_numbers(cells), table, entry))
+    except DataError as error:
+        raise DataError(f"column {name!r}: {error}") from None
+
+
+def is_text(cells: pa.ChunkedArray) -> bool:
+    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+
+
+def _seconds(cells: pa.ChunkedArray) -> NDArray[np.float64]:
+    if pa.types.is_date(cells.type):
+        cells = cells.cast(pa.timestamp("ms"))
+    return cells.cast(pa.int64()).to_numpy() / TICKS_PER_SECOND[cells.type.unit]
+
+
+def _numbers(cells: pa.ChunkedArray) -> NDArray[Any]:
+    if pa.types.is_time(cells.type) or pa.types.is_duration(cells.type):
+        ticks = cells.cast(pa.int32() if cells.type.bit_width == 32 else pa.int64())
+        return ticks.to_numpy() / TICKS_PER_SECOND[cells.type.unit]
+    if pa.types.is_decimal(cells.type) or pa.types.is_null(cells.type):
+        return cells.cast(pa.string()).cast(pa.float64()).to_numpy()
+    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+        return cells.to_numpy()
+    raise DataError(f"cells of type {cells.type} are not numbers, dates or labels; add it to drop")
+
+
+def _blank_out(numbers: NDArray[Any], table: SourceTable, entry: DatasetEntry) -> NDArray[Any]:
+    """Honour markers such as -999, however the file spells them."""
+    markers = [parse_numbers([text], table.decimal or ".") for text in entry.missing]
+    values = [marker[0] for marker in markers if marker]
+    return np.where(np.isin(numbers, values), np.nan, numbers) if values else numbers
+
+
+def _read_text(labels: Labels, table: SourceTable, entry: DatasetEntry) -> Quantities | Labels:
+    texts = [level for level in labels.levels if level not in MISSING_NUMBERS]
+    if not texts:
+        return labels
+    if numbers := parse_numbers(texts, table.decimal):
+        return Quantities("numeric", _blank_out(_by_row(labels, texts, numbers), table, entry))
+    if seconds := parse_dates(texts, entry.date_format):
+        return Quantities("date", _by_row(labels, texts, seconds))
+    if not table.declares_types:
+        _refuse_strays(labels, texts, entry)
+    return labels
+
+
+def _by_row(labels: Labels, texts: list[str], numbers: list[float]) -> NDArray[np.float64]:
+    number_of = dict(zip(texts, numbers, strict=True))
+    by_code = np.array([*(number_of.get(level, np.nan) for level in labels.levels), np.nan])
+    return by_code[np.nan_to_num(labels.codes, nan=-1).astype(np.intp)]
+
+
+def _refuse_strays(labels: Labels, texts: list[str], entry: DatasetEntry) -> None:
+    """One slip must not turn a column of measurements into hundreds of categories."""
+    strays = [text for text in texts if not is_number(text)]
+    if not strays:
+        raise DataError(
+            f"its numbers, from {texts[0]!r} to {texts[-1]!r}, differ in unit or decimal mark from "
+            "one another or from the file's; correct them, set decimal, or list it in categorical"
+        )
+    expected = "numbers"
+    for form in formats_of(texts[len(texts) // 2], entry.date_format):
+        undated = [text for text in texts if parse_date(text, form) is None]
+        if len(undated) < len(strays):
+            strays, expected = undated, f"dates in the format {form}"
+    if len(texts) - len(strays) > FEW_LEVELS and len(strays) <= max(3, len(texts) // 10):
+        row = np.argmax(labels.codes == labels.levels.index(strays[0])) + 1
+        raise DataError(
+            f"it holds {expected}, but data row {row} has {strays[0]!r}; correct that, "
+            f"set missing = [{strays[0]!r}], or list the column in categorical"
+        )

@@ -1,0 +1,107 @@
+"""The feature columns of a table, as one matrix."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from harness.config.datasets import DatasetEntry
+from harness.data.cells import is_text, read_column
+from harness.data.dataset import Column
+from harness.data.labels import Labels, read_labels
+from harness.data.precision import FLOAT32_MAX, float32_merges
+from harness.data.roles import Roles
+from harness.data.table import SourceTable
+from harness.errors import ConfigError, DataError, did_you_mean
+
+BLOCK_ROWS = 4096
+"""Columns are interleaved a block at a time, which keeps the writes within the CPU's cache."""
+LARGEST_EXACT_INTEGER = 2**53
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    columns: tuple[Column, ...]
+    cells: tuple[NDArray[Any], ...]
+    """The kept rows of each column."""
+    dropped: dict[str, str]
+    notes: tuple[str, ...]
+
+
+def read_features(
+    table: SourceTable, roles: Roles, entry: DatasetEntry, kept: NDArray[np.bool_]
+) -> Features:
+    found, dropped, notes = {}, {}, []
+    for name in roles.features:
+        column, cells = _read_feature(table, name, roles, entry, kept)
+        if cells.dtype.kind == "f" and (too_large := np.abs(cells) > FLOAT32_MAX).any():
+            notes.append(f"{name!r}: {too_large.sum():,} infinite or huge values read as missing")
+            cells = np.where(too_large, np.nan, cells)
+        if entry.fill_missing is not None and column.kind != "categorical":
+            cells = np.where(np.isnan(cells), entry.fill_missing, cells)
+        is_free_text = is_text(table.cells[name]) and name not in roles.categorical
+        if is_free_text and len(column.levels) == len(cells):
+            dropped[name] = "a row id: every row has a different text"
+        elif np.isnan(cells[0]) and np.isnan(cells).all():
+            dropped[name] = "every value is missing"
+        elif (cells == cells[0]).all():
+            dropped[name] = "constant"
+        else:
+            found[column] = cells
+    if not found:
+        raise DataError("no column other than the target varies, so there is nothing to learn from")
+    return Features(tuple(found), tuple(found.values()), dropped, tuple(notes))
+
+
+def to_matrix(columns: tuple[NDArray[Any], ...]) -> NDArray[np.floating]:
+    """C-ordered, and float32 unless that would merge two values of a column."""
+    is_fine = any(cells.itemsize > 2 and float32_merges(cells.astype(float)) for cells in columns)
+    matrix = np.empty((len(columns[0]), len(columns)), np.float64 if is_fine else np.float32)
+    for start in range(0, len(matrix), BLOCK_ROWS):
+        rows = slice(start, start + BLOCK_ROWS)
+        block = np.array([cells[rows] for cells in columns], dtype=matrix.dtype)
+        # Zero and NaN each have several bit patterns, and equal tables must hash alike.
+        block += 0.0
+        block[np.isnan(block)] = np.nan
+        matrix[rows] = block.T
+    return matrix
+
+
+def _read_feature(
+    table: SourceTable, name: str, roles: Roles, entry: DatasetEntry, kept: NDArray[np.bool_]
+) -> tuple[Column, NDArray[Any]]:
+    if name in roles.categorical:
+        labels = read_labels(table.cells[name], entry.missing)
+    elif isinstance(read := read_column(table, name, entry), Labels):
+        labels = read
+    else:
+        exact = _counted_from_least(table.cells[name], read.numbers)
+        return Column(name, read.kind), exact if kept.all() else exact[kept]
+    labels = labels.take(kept)
+    if name in roles.levels:
+        labels = _reorder(labels, roles.levels[name], f"{entry.where}: levels.{name}")
+    missing_code = entry.fill_missing if entry.categories == "codes" else None
+    return Column(name, "categorical", labels.levels, missing_code), labels.codes
+
+
+def _counted_from_least(cells: pa.ChunkedArray, numbers: NDArray[Any]) -> NDArray[Any]:
+    """Even float64 merges integers as large as nanosecond timestamps, so shift those first."""
+    if cells.type not in (pa.int64(), pa.uint64()) or cells.null_count == len(cells):
+        return numbers
+    if (least := pc.min(cells)).as_py() < LARGEST_EXACT_INTEGER:
+        return numbers
+    return np.where(np.isnan(numbers), np.nan, pc.subtract(cells, least).to_numpy())
+
+
+def _reorder(labels: Labels, order: tuple[str, ...], where: str) -> Labels:
+    codes = labels.codes.copy()
+    for code, level in enumerate(labels.levels):
+        if level not in order:
+            raise ConfigError(
+                f"{where}: {level!r} is in the data but not listed; {did_you_mean(level, order)}"
+            )
+        codes[labels.codes == code] = order.index(level)
+    return Labels(order, codes)

@@ -1,0 +1,86 @@
+"""A dataset on disk as it was read, so that later runs map it instead of parsing it again.
+
+A snapshot is a folder of arrays and a record, written last, with each array's checksum.
+"""
+
+import os
+import zlib
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.data.cache import read_record, write_record
+from harness.data.dataset import Column, Dataset
+
+RECORD = "snapshot.json"
+ARRAYS = ("values", "targets", "groups", "time")
+MAPPED_BYTES = 1 << 20
+"""Smaller arrays are read outright: every mapping holds a file descriptor."""
+
+
+def write_snapshot(folder: Path, stamp: str, dataset: Dataset) -> None:
+    """`stamp` stands for all that the dataset was made from."""
+    arrays = {name: array for name in ARRAYS if (array := getattr(dataset, name)) is not None}
+    sides = [side for pair in dataset.fixed_splits for side in pair]
+    if sides:
+        arrays["fixed_splits"] = np.concatenate(sides)
+    stored = {
+        name: _write_array(folder / f"{name}-{dataset.sha256[:16]}.bin", array)
+        for name, array in arrays.items()
+    }
+    described = {
+        field.name: getattr(dataset, field.name)
+        for field in fields(dataset)
+        if field.name not in (*ARRAYS, "fixed_splits")
+    }
+    described["columns"] = [asdict(column) for column in dataset.columns]
+    record = {"stamp": stamp, "dataset": described, "arrays": stored}
+    write_record(folder / RECORD, record | {"split_sizes": [len(side) for side in sides]})
+    for stale in set(folder.glob("*.bin")) - {folder / each["file"] for each in stored.values()}:
+        stale.unlink(missing_ok=True)
+
+
+def read_snapshot(folder: Path, stamp: str) -> Dataset | None:
+    """None if the snapshot is absent, out of date or damaged."""
+    record = read_record(folder / RECORD)
+    if record is None or record["stamp"] != stamp:
+        return None
+    try:
+        arrays = {name: _read_array(folder, stored) for name, stored in record["arrays"].items()}
+    except (OSError, ValueError):
+        return None
+    described = _with_tuples(record["dataset"])
+    described["columns"] = tuple(Column(**_with_tuples(each)) for each in described["columns"])
+    if record["split_sizes"]:
+        sides = np.split(arrays.pop("fixed_splits"), np.cumsum(record["split_sizes"])[:-1])
+        described["fixed_splits"] = tuple(zip(sides[::2], sides[1::2], strict=True))
+    return Dataset(**described | arrays)
+
+
+def _write_array(path: Path, array: NDArray[Any]) -> dict[str, Any]:
+    array = np.ascontiguousarray(array)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(f".{os.getpid()}.partial")
+    try:
+        partial.write_bytes(array.data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    # Against accidents a CRC does as well as SHA-256, and it is paid for at every load.
+    checksum = zlib.crc32(array.data)
+    return {"file": path.name, "dtype": array.dtype.str, "shape": array.shape, "crc32": checksum}
+
+
+def _read_array(folder: Path, stored: dict[str, Any]) -> NDArray[Any]:
+    path = folder / stored["file"]
+    array = np.memmap(path, stored["dtype"], mode="r", shape=tuple(stored["shape"]))
+    if zlib.crc32(array.data) != stored["crc32"]:
+        raise ValueError(f"{path} is damaged")
+    return array if array.nbytes >= MAPPED_BYTES else np.array(array)
+
+
+def _with_tuples(record: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(each) if isinstance(each, list) else each for key, each in record.items()}

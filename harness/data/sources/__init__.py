@@ -1,0 +1,1 @@
+"""Local files and scikit-learn's bundled datasets, each read into a table."""

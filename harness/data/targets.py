@@ -1,0 +1,168 @@
+"""The columns to predict, and the task that they make."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from harness.config.datasets import DatasetEntry
+from harness.data.cells import Quantities, is_text, read_column
+from harness.data.dataset import Task
+from harness.data.labels import Labels, read_labels
+from harness.data.numerals import is_number, parse_numbers
+from harness.data.roles import Roles
+from harness.data.table import SourceTable
+from harness.errors import ConfigError, DataError
+
+MOST_INFERRED_CLASSES = 20
+ZERO_PADDED = re.compile(r"0\d+")
+TRANSFORMS = {"log1p": np.log1p, "log": np.log, "sqrt": np.sqrt}
+TRUTH = {"0": 0.0, "false": 0.0, "no": 0.0, "1": 1.0, "true": 1.0, "yes": 1.0}
+
+TargetColumn = NDArray[np.float64] | Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    task: Task
+    values: NDArray[np.float64]
+    """(kept rows, targets)."""
+    classes: tuple[str, ...]
+    kept: NDArray[np.bool_]
+    """Which of the table's rows are usable and have every target."""
+    notes: tuple[str, ...]
+
+
+def read_targets(
+    table: SourceTable, roles: Roles, entry: DatasetEntry, usable: NDArray[np.bool_]
+) -> Targets:
+    whole = {name: _read_target(table, name, roles, entry) for name in roles.targets}
+    known = np.all([np.isfinite(_numbers(column)) for column in whole.values()], axis=0)
+    kept = known & usable
+    if not kept.any():
+        raise DataError(f"no usable row has a value for {', '.join(map(repr, roles.targets))}")
+    columns = {
+        name: column.take(kept) if isinstance(column, Labels) else column[kept]
+        for name, column in whole.items()
+    }
+    notes = []
+    if not known.all():
+        notes.append(f"dropped {np.sum(~known):,} of {len(known):,} rows for a missing target")
+
+    task = entry.task or ("regression" if entry.transform else None)
+    task = task or (None if entry.target else table.default_task)
+    if task is None:
+        task = _infer_task(columns, table.declares_types)
+        notes.extend(_doubts(columns, task, table.declares_types))
+    if entry.transform:
+        notes.append(f"the target is transformed by {entry.transform}; scores are on that scale")
+
+    classes: tuple[str, ...] = ()
+    if task == "regression":
+        values = [_quantity(name, column, entry) for name, column in columns.items()]
+    elif task == "multilabel":
+        values = [_indicator(name, column, entry) for name, column in columns.items()]
+    else:
+        labels = _classes(columns, task, entry)
+        values, classes = [labels.codes], labels.levels
+    if not np.ptp(values, axis=1).any():
+        raise DataError(f"the target {roles.targets[0]!r} has one value only: nothing to predict")
+    return Targets(task, np.column_stack(values) + 0.0, classes, kept, tuple(notes))
+
+
+def _read_target(table: SourceTable, name: str, roles: Roles, entry: DatasetEntry) -> TargetColumn:
+    cells = table.cells[name]
+    if name in roles.categorical:
+        return read_labels(cells, entry.missing)
+    column = read_column(table, name, entry)
+    if not isinstance(column, Quantities):
+        return column
+    if is_text(cells) and entry.task != "regression" and not entry.transform:
+        # As numbers, the codes 01 and 1 would be one class, and dates would be quantities.
+        labels = read_labels(cells, entry.missing)
+        if column.kind == "date" or any(map(ZERO_PADDED.fullmatch, labels.levels)):
+            return labels
+    return column.numbers.astype(np.float64)
+
+
+def _numbers(column: TargetColumn) -> NDArray[np.float64]:
+    return column.codes if isinstance(column, Labels) else column
+
+
+def _labels(column: TargetColumn) -> Labels:
+    return column if isinstance(column, Labels) else read_labels(pa.chunked_array([column + 0.0]))
+
+
+def _is_whole(column: TargetColumn) -> bool:
+    return not isinstance(column, Labels) and bool(np.all(column == np.round(column)))
+
+
+def _infer_task(columns: dict[str, TargetColumn], declares_types: bool) -> Task:
+    distinct = max(len(np.unique(_numbers(column))) for column in columns.values())
+    if len(columns) > 1:
+        return "multilabel" if distinct <= 2 else "regression"
+    (column,) = columns.values()
+    if distinct <= 2:
+        return "binary"
+    if isinstance(column, Labels):
+        return "multiclass"
+    has_few_values = distinct <= min(MOST_INFERRED_CLASSES, len(column) / 2)
+    is_coded = has_few_values and _is_whole(column) and not declares_types
+    return "multiclass" if is_coded else "regression"
+
+
+def _doubts(columns: dict[str, TargetColumn], task: Task, declares_types: bool) -> Iterator[str]:
+    """Whole numbers may be counts or class codes, and nothing in the data says which."""
+    name, column = next(iter(columns.items()))
+    if len(columns) > 1 or task == "binary" or not _is_whole(column):
+        return
+    distinct = len(np.unique(_numbers(column)))
+    if distinct <= MOST_INFERRED_CLASSES or not declares_types:
+        other = "regression" if task == "multiclass" else "multiclass"
+        yield (
+            f"the target {name!r} has {distinct:,} different whole numbers and is read as {task}; "
+            f'task = "{other}" changes that'
+        )
+
+
+def _classes(columns: dict[str, TargetColumn], task: Task, entry: DatasetEntry) -> Labels:
+    if len(columns) > 1:
+        raise ConfigError(f"{entry.where}: task: {task!r} takes one target, not {len(columns)}")
+    ((name, column),) = columns.items()
+    labels = _labels(column)
+    if len(labels.levels) == 1:
+        raise DataError(f"the target {name!r} has one class only, {labels.levels[0]!r}")
+    if task == "binary" and len(labels.levels) > 2:
+        raise ConfigError(
+            f"{entry.where}: task: 'binary', but {name!r} has {len(labels.levels):,} classes"
+        )
+    return labels
+
+
+def _indicator(name: str, column: TargetColumn, entry: DatasetEntry) -> NDArray[np.float64]:
+    labels = _labels(column)
+    if len(labels.levels) == 2:
+        return labels.codes
+    if len(labels.levels) == 1 and (truth := TRUTH.get(labels.levels[0].casefold())) is not None:
+        return labels.codes + truth
+    raise ConfigError(
+        f"{entry.where}: target: each of several labels takes two values, "
+        f"but {name!r} has {len(labels.levels):,}"
+    )
+
+
+def _quantity(name: str, column: TargetColumn, entry: DatasetEntry) -> NDArray[np.float64]:
+    if isinstance(column, Labels):
+        if (numbers := parse_numbers(column.levels, ".")) is None:
+            word = next((text for text in column.levels if not is_number(text)), column.levels[0])
+            raise DataError(f"regression needs numbers, but the target {name!r} holds {word!r}")
+        column = np.array(numbers)[column.codes.astype(np.intp)]
+    with np.errstate(all="ignore"):
+        values = TRANSFORMS[entry.transform](column) if entry.transform else column
+    if not np.isfinite(values).all():
+        value = column[~np.isfinite(values)][0]
+        raise DataError(f"the target {name!r} holds {value:g}, which has no {entry.transform}")
+    return values
