@@ -1,0 +1,1 @@
+"""One boosting loop for GB and WB: prediction = link(start + F(X) beta)."""

@@ -1,0 +1,153 @@
+"""What the boosting loop asks of a library: bin the data, grow trees on gradients, predict."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.boosting.losses import Array
+from harness.errors import ConfigError, did_you_mean
+
+Features = NDArray[np.float32]
+Outputs = NDArray[np.floating]
+Params = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class TreeSettings:
+    shrinkage: float
+    leaves: int
+    row_sample: float = 1.0
+    column_sample: float = 1.0
+    seed: int = 0
+    threads: int = 1
+    params: Params = field(default_factory=dict)
+    """The library's own, by canonical name. They win over the fields above."""
+    penalty_scale: float = 1.0
+    """Multiplies those of the library's default penalties that are in units of the hessian."""
+    target_scale: float = 1.0
+    """What the target was divided by, so that penalties in `params` keep their meaning."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rowset:
+    """The rows that a fit trains on, and those that it scores after every round."""
+
+    train: Features
+    categorical: Sequence[bool]
+    held_out: Features | None = None
+
+
+class Forest(ABC):
+    """Finished trees, q per round."""
+
+    @abstractmethod
+    def outputs(self, features: Features, rounds: range) -> Outputs:
+        """The sum of those rounds' trees, (n, q)."""
+
+    @abstractmethod
+    def contributions(self, features: Features) -> Outputs:
+        """SHAP values of the outputs, (n, features + 1, q), with the base value last."""
+
+    @abstractmethod
+    def gains(self) -> Array:
+        """The total gain of each feature's splits."""
+
+    @abstractmethod
+    def dump(self) -> dict[str, Any]:
+        """JSON values from which `Backend.restore` rebuilds the forest."""
+
+
+class Grower(ABC):
+    """Trees being grown. The arrays that it returns may be overwritten by the next round."""
+
+    cpu_seconds = 0.0
+
+    def grow(self, gradient: Array, hessian: Array, weights: Array | None) -> None:
+        """Add q trees, given (n, q) derivatives."""
+        if weights is not None:
+            gradient, hessian = gradient * weights[:, None], hessian * weights[:, None]
+        with self._timed():
+            self._grow(gradient, hessian)
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        started = time.process_time()
+        yield
+        self.cpu_seconds += time.process_time() - started
+
+    @abstractmethod
+    def _grow(self, gradient: Array, hessian: Array) -> None: ...
+
+    @abstractmethod
+    def train_outputs(self) -> Outputs: ...
+
+    @abstractmethod
+    def held_out_outputs(self) -> Outputs: ...
+
+    @abstractmethod
+    def forest(self, rounds: int) -> Forest: ...
+
+
+class Binned(ABC):
+    """A rowset in the library's own format, built once and shared by any number of fits."""
+
+    @abstractmethod
+    def grower(self, width: int, settings: TreeSettings) -> Grower: ...
+
+
+class Backend(ABC):
+    name: ClassVar[str]
+    own_settings: ClassVar[Mapping[str, str]] = {}
+    """The library's canonical names for shrinkage, leaves, row_sample and column_sample."""
+    reserved: ClassVar[frozenset[str]] = frozenset()
+    """Parameters that would change the model behind the loop's back, or reach outside it."""
+    binning: ClassVar[frozenset[str]] = frozenset()
+    """Parameters that are frozen into binned data."""
+    target_powers: ClassVar[Mapping[str, int]] = {}
+    """Parameters in units of the target to some power."""
+
+    @abstractmethod
+    def aliases(self) -> Mapping[str, str]:
+        """Every accepted parameter name, with its canonical name."""
+
+    @abstractmethod
+    def bin(self, rows: Rowset, params: Params, threads: int = 1) -> Binned: ...
+
+    @abstractmethod
+    def restore(self, dumped: Mapping[str, Any]) -> Forest: ...
+
+    def native(
+        self, rows: Rowset, labels: Array, loss: str, outputs: int, settings: TreeSettings
+    ) -> Iterator[Outputs]:
+        """Held-out raw scores after each round of the library's own objective, for one target."""
+        raise ConfigError(f"the {self.name} back end has no native objective")
+
+    def canonical(self, params: Params) -> dict[str, Any]:
+        """Checked and renamed, since the libraries ignore a misspelt or repeated parameter."""
+        aliases, renamed = self.aliases(), {}
+        for given, value in params.items():
+            if given not in aliases:
+                hint = did_you_mean(given, aliases)
+                raise ConfigError(f"{self.name} has no parameter {given!r}; {hint}")
+            if aliases[given] in self.reserved:
+                raise ConfigError(f"the {self.name} parameter {given!r} is set by the harness")
+            if aliases[given] in renamed:
+                raise ConfigError(f"{self.name} gets {aliases[given]!r} twice, once as {given!r}")
+            renamed[aliases[given]] = value
+        return renamed
+
+    def library_params(self, settings: TreeSettings) -> dict[str, Any]:
+        """Our settings under the library's names, then the user's parameters on top."""
+        ours = {theirs: getattr(settings, name) for theirs, name in self.own_settings.items()}
+        rescaled = {
+            name: settings.params[name] / settings.target_scale**power
+            for name, power in self.target_powers.items()
+            if name in settings.params
+        }
+        return ours | dict(settings.params) | rescaled

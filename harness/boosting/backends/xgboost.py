@@ -1,0 +1,179 @@
+"""XGBoost as a tree grower."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, ClassVar
+
+import numpy as np
+import xgboost as xgb
+
+from harness.boosting.backends.base import (
+    Backend,
+    Binned,
+    Features,
+    Forest,
+    Grower,
+    Outputs,
+    Params,
+    Rowset,
+    TreeSettings,
+)
+from harness.boosting.backends.treeless import Unsplittable
+from harness.boosting.losses import Array
+
+_ALIASES = {
+    "eta": "learning_rate",
+    "lambda": "reg_lambda",
+    "alpha": "reg_alpha",
+    "min_split_loss": "gamma",
+    "random_state": "seed",
+    "n_jobs": "nthread",
+}
+_TREE_PARAMETERS = (
+    "colsample_bylevel colsample_bynode colsample_bytree grow_policy interaction_constraints "
+    "max_bin max_cached_hist_node max_cat_threshold max_cat_to_onehot max_delta_step max_depth "
+    "max_leaves min_child_weight monotone_constraints multi_strategy num_parallel_tree "
+    "sampling_method subsample tree_method verbosity"
+)
+_RESERVED = "base_score booster device eval_metric num_class num_target objective scale_pos_weight"
+_OBJECTIVES = {
+    "squared": "reg:squarederror",
+    "logistic": "binary:logistic",
+    "softmax": "multi:softprob",
+}
+
+
+def _margin(booster: xgb.Booster, matrix: xgb.DMatrix) -> Outputs:
+    """XGBoost caches predictions per matrix, so on a long-lived one this walks only new trees."""
+    return booster.predict(matrix, output_margin=True, strict_shape=True, validate_features=False)
+
+
+def _matrix_options(categorical: Sequence[bool]) -> dict[str, Any]:
+    if not any(categorical):
+        return {}
+    kinds = ["c" if flag else "q" for flag in categorical]
+    return {"feature_types": kinds, "enable_categorical": True}
+
+
+@dataclass(frozen=True)
+class _Forest(Forest):
+    booster: xgb.Booster
+    categorical: tuple[bool, ...]
+
+    def outputs(self, features: Features, rounds: range) -> Outputs:
+        return self.booster.inplace_predict(
+            features,
+            iteration_range=(rounds.start, rounds.stop),
+            predict_type="margin",
+            strict_shape=True,
+        )
+
+    def contributions(self, features: Features) -> Outputs:
+        matrix = xgb.DMatrix(features, **_matrix_options(self.categorical))
+        return self.booster.predict(matrix, pred_contribs=True, strict_shape=True).swapaxes(1, 2)
+
+    def gains(self) -> Array:
+        gains = self.booster.get_score(importance_type="total_gain")
+        return np.array([gains.get(f"f{index}", 0.0) for index in range(len(self.categorical))])
+
+    def dump(self) -> dict[str, Any]:
+        model = self.booster.save_raw("json").decode()
+        return {"model": model, "categorical": list(self.categorical)}
+
+
+class _Binned(Binned):
+    def __init__(self, rows: Rowset, params: Params, threads: int, labels: Array | None = None):
+        options = _matrix_options(rows.categorical) | {"nthread": threads}
+        self.categorical = tuple(rows.categorical)
+        self.train = self._matrix(rows.train, params, options | {"label": labels})
+        # Without `ref` the held-out rows would get bins of their own, and wrong predictions.
+        self.held_out = (
+            None
+            if rows.held_out is None
+            else self._matrix(rows.held_out, params, options | {"ref": self.train})
+        )
+
+    @staticmethod
+    def _matrix(features: Features, params: Params, options: dict[str, Any]) -> xgb.DMatrix:
+        if params.get("tree_method", "hist") in ("hist", "auto"):
+            return xgb.QuantileDMatrix(features, max_bin=params.get("max_bin"), **options)
+        options.pop("ref", None)
+        return xgb.DMatrix(features, **options)
+
+    def booster(self, objective: Params, settings: TreeSettings) -> xgb.Booster:
+        defaults = {
+            # Under the default depth limit, asking for 60 leaves can give 52.
+            "max_depth": 0,
+            "grow_policy": "lossguide",
+            "min_child_weight": settings.penalty_scale,
+            "reg_lambda": settings.penalty_scale,
+            "seed": settings.seed,
+            # Boosters in one thread otherwise share a random stream.
+            "seed_per_iteration": True,
+            "nthread": settings.threads,
+        }
+        params = defaults | BACKEND.library_params(settings) | dict(objective)
+        return xgb.Booster(params, [m for m in (self.train, self.held_out) if m is not None])
+
+    def grower(self, width: int, settings: TreeSettings) -> Grower:
+        return _Grower(self, self.booster({"num_target": width, "base_score": 0}, settings))
+
+
+@dataclass
+class _Grower(Grower):
+    binned: _Binned
+    booster: xgb.Booster
+    rounds: int = 0
+
+    def _grow(self, gradient: Array, hessian: Array) -> None:
+        self.booster.boost(self.binned.train, self.rounds, grad=gradient, hess=hessian)
+        self.rounds += 1
+
+    def train_outputs(self) -> Outputs:
+        return _margin(self.booster, self.binned.train)
+
+    def held_out_outputs(self) -> Outputs:
+        assert self.binned.held_out is not None
+        return _margin(self.booster, self.binned.held_out)
+
+    def forest(self, rounds: int) -> Forest:
+        return _Forest(self.booster[:rounds], self.binned.categorical)
+
+
+class XGBoost(Backend):
+    name = "xgboost"
+    own_settings: ClassVar = {
+        "learning_rate": "shrinkage",
+        "max_leaves": "leaves",
+        "subsample": "row_sample",
+        "colsample_bytree": "column_sample",
+    }
+    reserved = frozenset(_RESERVED.split())
+    binning = frozenset({"max_bin", "tree_method"})
+    target_powers: ClassVar = {"reg_alpha": 1, "max_delta_step": 1, "gamma": 2}
+
+    def aliases(self) -> Mapping[str, str]:
+        canonical = (*_TREE_PARAMETERS.split(), *_ALIASES.values(), *self.reserved)
+        return {name: name for name in canonical} | _ALIASES
+
+    def bin(self, rows: Rowset, params: Params, threads: int = 1) -> Binned:
+        return _Binned(rows, params, threads) if rows.train.shape[1] else Unsplittable(rows)
+
+    def restore(self, dumped: Mapping[str, Any]) -> Forest:
+        booster = xgb.Booster(model_file=bytearray(dumped["model"].encode()))
+        return _Forest(booster, tuple(dumped["categorical"]))
+
+    def native(
+        self, rows: Rowset, labels: Array, loss: str, outputs: int, settings: TreeSettings
+    ) -> Iterator[Outputs]:
+        binned = _Binned(rows, settings.params, settings.threads, labels)
+        assert binned.held_out is not None
+        classes = {"num_class": outputs} if loss == "softmax" else {}
+        booster = binned.booster({"objective": _OBJECTIVES[loss]} | classes, settings)
+        for index in count():
+            booster.update(binned.train, index)
+            yield _margin(booster, binned.held_out)
+
+
+BACKEND = XGBoost()
