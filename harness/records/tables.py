@@ -72,6 +72,7 @@ SCHEMAS = {
             "stage": "str",  # given, search, scout or descent
             "folds": "Int64",  # how many inner folds it ran on
             "loss": "float64",  # the tuned metric (1 - AUC for auc), averaged over those folds
+            "first_fold_loss": "float64",  # the same on fold 0, which every trial runs
         }
         | _MODEL
         | {

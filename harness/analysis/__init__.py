@@ -1,0 +1,1 @@
+"""Paired differences, intervals, verdicts and ranks. docs/statistics.md gives the reasons."""
