@@ -44,7 +44,7 @@ class DatasetEntry(Table):
     openml_suite: int | str | None = None
     builtin: StrictStr | None = None
     path: Text | None = None
-    sha256: StrictStr | None = Field(None, pattern="^[0-9a-fA-F]{64}$")
+    sha256: StrictStr | None = Field(default=None, pattern="^[0-9a-fA-F]{64}$")
     tags: Names = ()
 
     target: Names = ()
@@ -55,7 +55,7 @@ class DatasetEntry(Table):
     categorical: Names = ()
     categories: Literal["native", "one-hot", "codes"] = "native"
     levels: dict[str, tuple[StrictStr | StrictInt, ...]] = Field(default_factory=dict)
-    fill_missing: StrictFloat | None = Field(None, gt=-1e38, lt=1e38)
+    fill_missing: StrictFloat | None = Field(default=None, gt=-1e38, lt=1e38)
 
     test_path: Text | None = None
     test_rows: tuple[StrictInt, StrictInt] | None = None
@@ -63,7 +63,7 @@ class DatasetEntry(Table):
     time: Text | None = None
 
     encoding: Text | None = None
-    delimiter: StrictStr | None = Field(None, pattern=r"^[\t !#-~]$")
+    delimiter: StrictStr | None = Field(default=None, pattern=r"^[\t !#-~]$")
     decimal: Literal[".", ","] | None = None
     header_line: Positive | None = None
     sheet: Text | None = None
@@ -90,6 +90,8 @@ class DatasetEntry(Table):
         for rivals in (SOURCES, ("test_path", "test_rows")):
             if changes.keys() & rivals:
                 replaced |= dict.fromkeys(rivals)
+        if changes.keys() & SOURCES:
+            replaced["version"] = None
         entry = super().updated(replaced | dict(changes), where)
         entry._folder = self._folder
         entry._where = f"{self._where} with {where}" if changes else self._where

@@ -13,6 +13,13 @@ from harness.errors import ConfigError, did_you_mean
 TEXT_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """Left open, the detector takes some Windows-1252 files for Korean."""
 
+IN_TOML_TERMS = {
+    "tuple_type": "Input should be a list in square brackets",
+    "dict_type": "Input should be a table",
+    "model_type": "Input should be a table",
+}
+"""Where pydantic's message would speak of Python's types."""
+
 
 class Table(BaseModel):
     """A TOML table: frozen, and closed to unknown keys."""
@@ -65,5 +72,6 @@ def _describe(error: ValidationError) -> Iterator[str]:
         elif problem["type"] == "missing":
             message = "this key is required"
         else:
-            message = f"{problem['msg']}, not {problem['input']!r}"
+            expected = IN_TOML_TERMS.get(problem["type"], problem["msg"])
+            message = f"{expected}, not {problem['input']!r}"
         yield f"{key}: {message}" if key else message

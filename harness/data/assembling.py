@@ -44,7 +44,7 @@ def assemble(table: SourceTable, entry: DatasetEntry) -> Dataset:
         values=to_matrix(features.cells),
         columns=features.columns,
         targets=targets.values,
-        target_names=roles.targets,
+        target_names=targets.names,
         sha256="",
         classes=targets.classes,
         encoding=entry.categories,

@@ -1,21 +1,26 @@
 """What one column holds: numbers, dates or labels."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from harness.config.datasets import DatasetEntry
 from harness.data.dates import formats_of, parse_date, parse_dates
 from harness.data.labels import Labels, read_labels
 from harness.data.numerals import MISSING_NUMBERS, is_number, parse_numbers
-from harness.data.table import SourceTable
+from harness.data.table import SourceTable, is_text
 from harness.errors import DataError
 
 FEW_LEVELS = 10
 """Up to this many numbers beside a word are plausibly levels, as in 1, 2, 3, 4+."""
+PROBED_ROWS = 100
+"""A cast that fails is slow, so it is tried on this many rows first."""
+LARGEST_EXACT_INTEGER = 2**53
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -24,10 +29,14 @@ class Quantities:
     kind: Literal["numeric", "date"]
     numbers: NDArray[Any]
     """In the source's own type, so that pixels are not held at eight times their size."""
+    origin: int = 0
+    """What the numbers are counted from."""
 
 
 def read_column(table: SourceTable, name: str, entry: DatasetEntry) -> Quantities | Labels:
     cells = table.cells[name]
+    if is_text(cells):
+        cells = _cast_plain_numbers(cells, table.decimal)
     try:
         if is_text(cells):
             return _read_text(read_labels(cells, entry.missing), table, entry)
@@ -35,13 +44,32 @@ def read_column(table: SourceTable, name: str, entry: DatasetEntry) -> Quantitie
             return read_labels(cells, entry.missing)
         if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
             return Quantities("date", _seconds(cells))
-        return Quantities("numeric", _blank_out(_numbers(cells), table, entry))
+        numbers = _blank_out(_numbers(cells), table, entry)
     except DataError as error:
         raise DataError(f"column {name!r}: {error}") from None
+    return _keep_exact(cells, numbers)
 
 
-def is_text(cells: pa.ChunkedArray) -> bool:
-    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+def _cast_plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> pa.ChunkedArray:
+    """A short cut past parsing each different text in Python, when pyarrow can do them all."""
+    trimmed = pc.utf8_trim_whitespace(cells)
+    numerals = pc.if_else(pc.is_in(trimmed, pa.array(MISSING_NUMBERS)), None, trimmed)
+    if numerals.null_count == len(numerals):
+        return cells
+    for kind in (pa.int64(),) if decimal == "," else (pa.int64(), pa.float64()):
+        with suppress(pa.ArrowInvalid):
+            numerals[:PROBED_ROWS].cast(kind)
+            return numerals.cast(kind)
+    return cells
+
+
+def _keep_exact(cells: pa.ChunkedArray, numbers: NDArray[Any]) -> Quantities:
+    """Even float64 merges integers as large as nanosecond timestamps, so count from the least."""
+    is_wide_integer = cells.type in (pa.int64(), pa.uint64())
+    if not is_wide_integer or ((least := pc.min(cells)).as_py() or 0) < LARGEST_EXACT_INTEGER:
+        return Quantities("numeric", numbers)
+    offsets = np.where(np.isnan(numbers), np.nan, pc.subtract(cells, least).to_numpy())
+    return Quantities("numeric", offsets, origin=least.as_py())
 
 
 def _seconds(cells: pa.ChunkedArray) -> NDArray[np.float64]:

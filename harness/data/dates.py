@@ -24,11 +24,16 @@ def parse_dates(texts: Sequence[str], date_format: str | None) -> list[float] | 
     """All the texts as dates in one format, or None. Day and month order is never guessed."""
     if date_format and (seconds := _parse_all(texts, date_format)):
         return seconds
+    if not any(map(str.isdigit, texts[0])):
+        return None
     readings = {form: seconds for form in FORMATS if (seconds := _parse_all(texts, form))}
     for text, *meanings in zip(texts, *readings.values(), strict=True):
         if len(set(meanings)) > 1:
             choices = " or ".join(f'"{form}"' for form in readings)
-            raise DataError(f"{text!r} may be day or month first; set date_format = {choices}")
+            raise DataError(
+                f"{text!r} may be day or month first; set date_format = {choices}, "
+                "or list the column in categorical"
+            )
     return next(iter(readings.values()), None)
 
 

@@ -1,6 +1,6 @@
 """The feature columns of a table, as one matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,18 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from harness.config.datasets import DatasetEntry
-from harness.data.cells import is_text, read_column
+from harness.data.cells import read_column
 from harness.data.dataset import Column
 from harness.data.labels import Labels, read_labels
 from harness.data.precision import FLOAT32_MAX, float32_merges
 from harness.data.roles import Roles
-from harness.data.table import SourceTable
+from harness.data.table import SourceTable, is_text
 from harness.errors import ConfigError, DataError, did_you_mean
 
 BLOCK_ROWS = 4096
 """Columns are interleaved a block at a time, which keeps the writes within the CPU's cache."""
-LARGEST_EXACT_INTEGER = 2**53
+SAVED_INDEX = "Unnamed: 0"
+"""The first column, when it has no name: where pandas and R save row numbers."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ def read_features(
     table: SourceTable, roles: Roles, entry: DatasetEntry, kept: NDArray[np.bool_]
 ) -> Features:
     found, dropped, notes = {}, {}, []
+    table = table if kept.all() else _blank_other_rows(table, kept)
     for name in roles.features:
         column, cells = _read_feature(table, name, roles, entry, kept)
         if cells.dtype.kind == "f" and (too_large := np.abs(cells) > FLOAT32_MAX).any():
@@ -43,8 +45,9 @@ def read_features(
         if entry.fill_missing is not None and column.kind != "categorical":
             cells = np.where(np.isnan(cells), entry.fill_missing, cells)
         is_free_text = is_text(table.cells[name]) and name not in roles.categorical
-        if is_free_text and len(column.levels) == len(cells):
-            dropped[name] = "a row id: every row has a different text"
+        if (is_free_text and len(column.levels) == len(cells)) or _is_saved_index(name, cells):
+            dropped[name] = "a row id"
+            notes.append(f"{name!r} is dropped as a row id")
         elif np.isnan(cells[0]) and np.isnan(cells).all():
             dropped[name] = "every value is missing"
         elif (cells == cells[0]).all():
@@ -70,6 +73,21 @@ def to_matrix(columns: tuple[NDArray[Any], ...]) -> NDArray[np.floating]:
     return matrix
 
 
+def _blank_other_rows(table: SourceTable, kept: NDArray[np.bool_]) -> SourceTable:
+    """A footnote in a dropped row must not make its column text. Row numbers stay as they are."""
+    columns = [
+        pc.if_else(kept, cells, None) if is_text(cells) else cells for cells in table.cells.columns
+    ]
+    return replace(table, cells=pa.table(columns, names=table.cells.column_names))
+
+
+def _is_saved_index(name: str, cells: NDArray[Any]) -> bool:
+    if name != SAVED_INDEX or np.any(cells != np.round(cells)):
+        return False
+    # A training file and a test file may each count from the start.
+    return bool(np.unique(cells, return_counts=True)[1].max() <= 2)
+
+
 def _read_feature(
     table: SourceTable, name: str, roles: Roles, entry: DatasetEntry, kept: NDArray[np.bool_]
 ) -> tuple[Column, NDArray[Any]]:
@@ -78,22 +96,12 @@ def _read_feature(
     elif isinstance(read := read_column(table, name, entry), Labels):
         labels = read
     else:
-        exact = _counted_from_least(table.cells[name], read.numbers)
-        return Column(name, read.kind), exact if kept.all() else exact[kept]
+        return Column(name, read.kind), read.numbers if kept.all() else read.numbers[kept]
     labels = labels.take(kept)
     if name in roles.levels:
         labels = _reorder(labels, roles.levels[name], f"{entry.where}: levels.{name}")
     missing_code = entry.fill_missing if entry.categories == "codes" else None
     return Column(name, "categorical", labels.levels, missing_code), labels.codes
-
-
-def _counted_from_least(cells: pa.ChunkedArray, numbers: NDArray[Any]) -> NDArray[Any]:
-    """Even float64 merges integers as large as nanosecond timestamps, so shift those first."""
-    if cells.type not in (pa.int64(), pa.uint64()) or cells.null_count == len(cells):
-        return numbers
-    if (least := pc.min(cells)).as_py() < LARGEST_EXACT_INTEGER:
-        return numbers
-    return np.where(np.isnan(numbers), np.nan, pc.subtract(cells, least).to_numpy())
 
 
 def _reorder(labels: Labels, order: tuple[str, ...], where: str) -> Labels:

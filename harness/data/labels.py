@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from harness.errors import DataError
+
 PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -31,6 +33,8 @@ def read_labels(cells: pa.ChunkedArray, missing: Collection[str] = ()) -> Labels
     """Only blank cells and those in `missing` are missing: `NA` may well be Namibia."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)
+    if pa.types.is_nested(cells.type):
+        raise DataError(f"cells of type {cells.type} cannot be labels")
     distinct = pc.unique(cells)
     texts = [spell(value) for value in distinct.to_pylist()]
     levels = sorted(set(texts) - {"", *missing}, key=_natural_order)

@@ -1,7 +1,8 @@
 """Numbers written as text, with either decimal mark, thousands separators or a unit sign."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from decimal import Decimal
 
 from harness.errors import DataError
 
@@ -13,7 +14,7 @@ _THOUSANDS = {".": f",{_SPACES}{_APOSTROPHES}", ",": f".{_SPACES}{_APOSTROPHES}"
 _PATTERNS = {
     mark: re.compile(
         rf"[+-]?((([1-9]\d{{0,2}}([{thousands}]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)"
-        r"(e[+-]?\d+)?|inf|infinity)",
+        r"(e[+-]?\d{1,3})?|inf|infinity)",
         re.IGNORECASE,
     )
     for mark, thousands in _THOUSANDS.items()
@@ -23,9 +24,12 @@ _TO_PLAIN = {mark: str.maketrans(mark, ".", thousands) for mark, thousands in _T
 
 def parse_number(text: str, decimal: str) -> float | None:
     bare = UNIT_SIGN.sub("", text, count=1).replace("\N{MINUS SIGN}", "-").strip()
+    if bare.startswith("(") and bare.endswith(")"):  # An accountant's minus.
+        bare = "-" + bare[1:-1].strip()
     if not _PATTERNS[decimal].fullmatch(bare):
         return None
-    return float(bare.translate(_TO_PLAIN[decimal]))
+    plain = bare.translate(_TO_PLAIN[decimal])
+    return float(Decimal(plain).scaleb(-2) if "%" in text else plain)
 
 
 def is_number(text: str) -> bool:
@@ -39,21 +43,26 @@ def parse_numbers(texts: Collection[str], decimal: str | None) -> list[float] | 
         return None
     for text, with_point, with_comma in zip(texts, readings[0], readings[-1], strict=True):
         if with_point != with_comma and "," in text:
-            raise DataError(
-                f'{text!r} may be {with_point:g} or {with_comma:g}; set decimal = "." or ","'
-            )
+            raise DataError(ambiguity(text, with_point, with_comma))
     return readings[0]
 
 
-def decimal_marks(columns: Iterable[Iterable[str]]) -> set[str]:
-    """The marks that some column can only be read with: 1,5 proves a comma, and 1,500 does not."""
-    proven = set()
-    for column in columns:
-        texts = {text.strip() for text in column}.difference(MISSING_NUMBERS)
-        marks = [mark for mark in _PATTERNS if _parse_all(texts, mark) is not None]
+def ambiguity(text: str, with_point: float, with_comma: float) -> str:
+    return f'{text!r} may be {with_point:g} or {with_comma:g}; set decimal = "." or ","'
+
+
+def decimal_marks(columns: Mapping[str, set[str]]) -> dict[str, str]:
+    """Each mark that some column can only be read with, and that column: 1,5 but not 1,500."""
+    proofs: dict[str, str] = {}
+    for name, texts in columns.items():
+        # A few words, such as a footnote, do not stop a column from being numbers.
+        numerals = {text for text in texts if any(map(str.isdigit, text))}
+        if len(numerals) < len(texts.difference(MISSING_NUMBERS)) / 2:
+            continue
+        marks = [mark for mark in _PATTERNS if _parse_all(numerals, mark) is not None]
         if len(marks) == 1:
-            proven.add(marks[0])
-    return proven
+            proofs.setdefault(marks[0], name)
+    return proofs
 
 
 def _parse_all(texts: Iterable[str], decimal: str) -> list[float] | None:

@@ -32,10 +32,11 @@ def assign_roles(table: SourceTable, entry: DatasetEntry) -> Roles:
     drop, groups = find("drop", entry.drop), find("groups", [entry.groups])
     if len(set(targets)) < len(targets):
         raise ConfigError(f"{entry.where}: target: a column is listed twice")
-    for name in targets:
-        if name in drop or name in groups:
-            key = "drop" if name in drop else "groups"
-            raise ConfigError(f"{entry.where}: {key}: {name!r} is the target")
+    orders = [tuple(dict.fromkeys(map(spell, order))) for order in entry.levels.values()]
+    levels = dict(zip(find("levels", entry.levels), orders, strict=True))
+    for key, listed in (("drop", drop), ("groups", groups), ("levels", tuple(levels))):
+        if clashes := [name for name in listed if name in targets]:
+            raise ConfigError(f"{entry.where}: {key}: {clashes[0]!r} is the target")
 
     reasons = (
         table.ignored
@@ -43,8 +44,6 @@ def assign_roles(table: SourceTable, entry: DatasetEntry) -> Roles:
         | dict.fromkeys(groups, "it names the groups")
     )
     others = [name for name in names if name not in targets]
-    orders = [tuple(dict.fromkeys(map(spell, order))) for order in entry.levels.values()]
-    levels = dict(zip(find("levels", entry.levels), orders, strict=True))
     return Roles(
         targets=targets,
         features=tuple(name for name in others if name not in reasons),

@@ -54,10 +54,11 @@ def read_snapshot(folder: Path, stamp: str) -> Dataset | None:
         return None
     described = _with_tuples(record["dataset"])
     described["columns"] = tuple(Column(**_with_tuples(each)) for each in described["columns"])
+    described |= {name: arrays.get(name) for name in ARRAYS}
     if record["split_sizes"]:
-        sides = np.split(arrays.pop("fixed_splits"), np.cumsum(record["split_sizes"])[:-1])
+        sides = np.split(arrays["fixed_splits"], np.cumsum(record["split_sizes"])[:-1])
         described["fixed_splits"] = tuple(zip(sides[::2], sides[1::2], strict=True))
-    return Dataset(**described | arrays)
+    return Dataset(**described)
 
 
 def _write_array(path: Path, array: NDArray[Any]) -> dict[str, Any]:

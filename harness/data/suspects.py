@@ -1,27 +1,32 @@
 """Features that are kept but deserve a look: ids, copies of the target, doubtful labels."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.data.cells import FEW_LEVELS
 from harness.data.dataset import Column, Encoding
 from harness.data.encoding import MOST_LEVELS
 from harness.data.features import Features
 from harness.data.numerals import is_number
+from harness.data.table import fold_name
 from harness.data.targets import Targets
 
 SAMPLE_ROWS = 2000
 """Enough rows to rule a column out, which spares a large table the full checks."""
 FEWEST_ROWS = 10
 NEARLY_ALL = 0.999
+ID_NAME = re.compile(r"(?i:(\b|_)(id|index|key|no|nr|number|row)\b)|[a-z](Id|ID)\b")
 
 
 def find_suspects(
     features: Features, targets: Targets, declared: frozenset[str], encoding: Encoding
 ) -> Iterator[str]:
     """`declared` holds the columns that the entry or the source says are categorical."""
+    yield from _lookalikes(targets.names[0], targets.classes)
     sample = slice(None, None, max(1, len(targets.values) // SAMPLE_ROWS))
     for column, cells in zip(features.columns, features.cells, strict=True):
         if _is_id(column, cells[sample]) and _is_id(column, cells):
@@ -40,7 +45,10 @@ def _is_id(column: Column, cells: NDArray[Any]) -> bool:
         return False
     if column.kind == "categorical":
         return len(np.unique(cells)) > 0.9 * len(cells)
-    return bool(np.all(cells == np.round(cells))) and len(np.unique(cells)) == len(cells)
+    if np.any(cells != np.round(cells)) or len(np.unique(cells)) < len(cells):
+        return False
+    # Prices differ in every row too, but are neither in order nor named so.
+    return bool(ID_NAME.search(column.name) or np.all(cells[1:] > cells[:-1]))
 
 
 def _is_copy(
@@ -74,5 +82,15 @@ def _level_notes(column: Column, is_declared: bool, encoding: Encoding) -> Itera
             f"{name!r} is read as categorical because of {words[0]!r}; "
             "if that stands for no value, list it in missing"
         )
-    if len({level.casefold() for level in levels}) < len(levels):
-        yield f"{name!r} has levels that differ only in letter case; they are kept apart"
+    elif len(levels) > FEW_LEVELS and all(level[0].isdigit() for level in levels):
+        yield f"{name!r} is read as categorical: {levels[0]!r} is not a plain number or a date"
+    yield from _lookalikes(name, levels)
+
+
+def _lookalikes(name: str, labels: tuple[str, ...]) -> Iterator[str]:
+    """The first two labels that may be one label, typed in two ways."""
+    first_seen: dict[str, str] = {}
+    for label in labels:
+        if (other := first_seen.setdefault(fold_name(label).rstrip("."), label)) != label:
+            yield f"{name!r} has both {other!r} and {label!r}, which are kept apart"
+            return

@@ -29,6 +29,10 @@ class SourceTable:
     notes: tuple[str, ...] = ()
 
 
+def is_text(cells: pa.ChunkedArray) -> bool:
+    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+
+
 def fold_name(name: str) -> str:
     """A column name, less the differences that people overlook, such as case and spacing."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -1,24 +1,26 @@
 """The columns to predict, and the task that they make."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from harness.config.datasets import DatasetEntry
-from harness.data.cells import Quantities, is_text, read_column
+from harness.data.cells import Quantities, read_column
 from harness.data.dataset import Task
 from harness.data.labels import Labels, read_labels
 from harness.data.numerals import is_number, parse_numbers
+from harness.data.precision import FLOAT32_MAX
 from harness.data.roles import Roles
-from harness.data.table import SourceTable
+from harness.data.table import SourceTable, is_text
 from harness.errors import ConfigError, DataError
 
 MOST_INFERRED_CLASSES = 20
-ZERO_PADDED = re.compile(r"0\d+")
+CODE = r"^\s*(0\d+|\d{16,})\s*$"
+"""Digits that a number would not keep: leading zeros, or more than float64 holds."""
 TRANSFORMS = {"log1p": np.log1p, "log": np.log, "sqrt": np.sqrt}
 TRUTH = {"0": 0.0, "false": 0.0, "no": 0.0, "1": 1.0, "true": 1.0, "yes": 1.0}
 
@@ -28,6 +30,7 @@ TargetColumn = NDArray[np.float64] | Labels
 @dataclass(frozen=True, eq=False)
 class Targets:
     task: Task
+    names: tuple[str, ...]
     values: NDArray[np.float64]
     """(kept rows, targets)."""
     classes: tuple[str, ...]
@@ -70,7 +73,7 @@ def read_targets(
         values, classes = [labels.codes], labels.levels
     if not np.ptp(values, axis=1).any():
         raise DataError(f"the target {roles.targets[0]!r} has one value only: nothing to predict")
-    return Targets(task, np.column_stack(values) + 0.0, classes, kept, tuple(notes))
+    return Targets(task, roles.targets, np.column_stack(values) + 0.0, classes, kept, tuple(notes))
 
 
 def _read_target(table: SourceTable, name: str, roles: Roles, entry: DatasetEntry) -> TargetColumn:
@@ -80,12 +83,24 @@ def _read_target(table: SourceTable, name: str, roles: Roles, entry: DatasetEntr
     column = read_column(table, name, entry)
     if not isinstance(column, Quantities):
         return column
-    if is_text(cells) and entry.task != "regression" and not entry.transform:
-        # As numbers, the codes 01 and 1 would be one class, and dates would be quantities.
-        labels = read_labels(cells, entry.missing)
-        if column.kind == "date" or any(map(ZERO_PADDED.fullmatch, labels.levels)):
-            return labels
-    return column.numbers.astype(np.float64)
+    numbers = column.numbers.astype(np.float64) + column.origin
+    if entry.task == "regression" or entry.transform:
+        return numbers
+    if column.origin or (is_text(cells) and _is_spelt_as_labels(cells, numbers, table, entry)):
+        return read_labels(cells, entry.missing)
+    return numbers
+
+
+def _is_spelt_as_labels(
+    cells: pa.ChunkedArray, numbers: NDArray[np.float64], table: SourceTable, entry: DatasetEntry
+) -> bool:
+    """As numbers, 01 and 1 would be one class, and so would 1.1 and 1.10."""
+    known = np.isfinite(numbers)
+    if _is_whole(numbers[known]):
+        return table.declares_types or bool(pc.any(pc.match_substring_regex(cells, CODE)).as_py())
+    if entry.task is None:
+        return False
+    return len(read_labels(cells.filter(known)).levels) > len(np.unique(numbers[known]))
 
 
 def _numbers(column: TargetColumn) -> NDArray[np.float64]:
@@ -117,7 +132,16 @@ def _infer_task(columns: dict[str, TargetColumn], declares_types: bool) -> Task:
 def _doubts(columns: dict[str, TargetColumn], task: Task, declares_types: bool) -> Iterator[str]:
     """Whole numbers may be counts or class codes, and nothing in the data says which."""
     name, column = next(iter(columns.items()))
-    if len(columns) > 1 or task == "binary" or not _is_whole(column):
+    if len(columns) > 1 or task == "binary":
+        return
+    if isinstance(column, Labels) and not declares_types:
+        numerals = [level for level in column.levels if is_number(level)]
+        if len(numerals) > len(column.levels) / 2:
+            yield (
+                f"the target {name!r} is read as {len(column.levels):,} classes, though most are "
+                'numbers; task = "regression" changes that, and missing lists words for no value'
+            )
+    if not _is_whole(column):
         return
     distinct = len(np.unique(_numbers(column)))
     if distinct <= MOST_INFERRED_CLASSES or not declares_types:
@@ -162,6 +186,8 @@ def _quantity(name: str, column: TargetColumn, entry: DatasetEntry) -> NDArray[n
         column = np.array(numbers)[column.codes.astype(np.intp)]
     with np.errstate(all="ignore"):
         values = TRANSFORMS[entry.transform](column) if entry.transform else column
+    if np.any(np.isfinite(values) & (np.abs(values) > FLOAT32_MAX)):
+        raise DataError(f"the target {name!r} has values beyond {FLOAT32_MAX:.1e}; rescale it")
     if not np.isfinite(values).all():
         value = column[~np.isfinite(values)][0]
         raise DataError(f"the target {name!r} holds {value:g}, which has no {entry.transform}")

@@ -13,7 +13,7 @@ from harness.identity import digest
 REAL_SERVER = "https://www.openml.org/api/v1/xml"
 REAL_HOSTS = ("openml.org", "www.openml.org", "api.openml.org")
 
-Key = tuple[str, *tuple[int | str | None, ...]]
+Key = tuple[str, int | str] | tuple[str, str, int | None]
 """A kind of record and what identifies one, such as ("dataset", 61)."""
 
 
@@ -25,6 +25,7 @@ class Catalogue:
         self._folder = cache_folder() / "openml"
         self._connection: Connection | None = None
         self._outage: str | None = None
+        self._failures: dict[Key, str] = {}
 
     def record(self, key: Key) -> dict[str, Any]:
         return read_record(self._record_path(key)) or self._fetch(key)
@@ -47,13 +48,15 @@ class Catalogue:
             self._connection.close()
 
     def _record_path(self, key: Key) -> Path:
-        kind, identifier, *_ = key
+        kind, identifier = key[0], key[1]
         # Names are users' text, and so never become paths.
         stem = identifier if isinstance(identifier, int) else digest(key)[:16]
         return self._folder / f"{kind}-{stem}.json"
 
     def _fetch(self, key: Key) -> dict[str, Any]:
         label = f"OpenML {key[0].replace('name', 'dataset')} {key[1]}"
+        if key in self._failures:
+            raise DataError(self._failures[key])
         try:
             record = self._connect().fetch(*key)
         except UnreachableError as error:
@@ -61,7 +64,8 @@ class Catalogue:
                 f"{label} has no usable snapshot, and OpenML cannot be reached: {error}"
             ) from None
         except DataError as error:
-            raise DataError(f"{label}: {error}") from None
+            self._failures[key] = f"{label}: {error}"
+            raise DataError(self._failures[key]) from None
         record["mirror"] = urlsplit(self._server).hostname not in REAL_HOSTS
         path = self._record_path(key)
         if "file" in record:

@@ -52,15 +52,16 @@ def _fetch_dataset(dataset_id: int) -> Record:
     if _status(dataset_id) == "deactivated":
         raise DataError("it is marked deactivated, which means faulty; choose another version")
     dataset = openml.datasets.get_dataset(dataset_id, download_data=True)
+    nominal = []
     if dataset.parquet_file:
-        try:  # Unlike ARFF it comes with no checksum, but a short file has no footer.
-            pq.read_metadata(dataset.parquet_file)
-        except (OSError, ValueError):
-            raise DataError("the download is not Parquet; it was cut short or altered") from None
+        _check_parquet(dataset.parquet_file)
+        # Parquet keeps only text as categories, so classes such as 1, 2, 3 may come as numbers.
+        nominal = [each.name for each in dataset.features.values() if each.data_type == "nominal"]
     return {
         "name": dataset.name,
         "version": dataset.version,
         "targets": _names(dataset.default_target_attribute),
+        "nominal": nominal,
         "row_ids": _names(dataset.row_id_attribute),
         "ignored": _names(dataset.ignore_attribute),
         "file": str(dataset.parquet_file or dataset.data_file),
@@ -68,19 +69,21 @@ def _fetch_dataset(dataset_id: int) -> Record:
 
 
 def _fetch_task(task_id: int) -> Record:
-    task = openml.tasks.get_task(task_id)
-    if type(task) not in (openml.OpenMLClassificationTask, openml.OpenMLRegressionTask):
+    task: Any = openml.tasks.get_task(task_id)
+    is_supervised = isinstance(task, openml.OpenMLClassificationTask | openml.OpenMLRegressionTask)
+    if not is_supervised or isinstance(task, openml.OpenMLLearningCurveTask):
         raise DataError(f"it is a {task.task_type} task, not classification or regression")
-    task.download_split()
-    folder = Path(openml.config.get_cache_directory(), "tasks", str(task_id))
-    parameters = task.estimation_procedure["parameters"]  # type: ignore[attr-defined]
+    splits = Path(openml.config.get_cache_directory(), "tasks", str(task_id), "datasplits.arff")
+    # The public method also parses the file, which for a large task looks like a stall.
+    task._download_split(splits)
+    parameters = task.estimation_procedure["parameters"] or {}
     return {
         "dataset": task.dataset_id,
-        "targets": _names(task.target_name),  # type: ignore[attr-defined]
+        "targets": _names(task.target_name),
         "is_regression": isinstance(task, openml.OpenMLRegressionTask),
         "splits": int(parameters.get("number_repeats") or 1)
         * int(parameters.get("number_folds") or 1),
-        "file": str(folder / "datasplits.arff"),
+        "file": str(splits),
     }
 
 
@@ -88,6 +91,14 @@ def _fetch_suite(suite: int | str) -> Record:
     if not (tasks := openml.study.get_suite(suite).tasks):
         raise DataError("it lists no tasks")
     return {"tasks": tasks}
+
+
+def _check_parquet(path: str) -> None:
+    """Unlike ARFF it comes with no checksum, so read it through before it is kept."""
+    try:
+        pq.ParquetFile(path).scan_contents()
+    except (OSError, ValueError):
+        raise DataError("the download is not whole Parquet; it was cut short or altered") from None
 
 
 def _status(dataset_id: int) -> str | None:

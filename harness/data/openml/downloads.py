@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.config.datasets import DatasetEntry
@@ -17,15 +18,20 @@ AS_SENT = DatasetEntry(path="download", encoding="utf-8")
 
 def read_dataset(path: Path, record: dict[str, Any]) -> SourceTable:
     table = read_file(path, AS_SENT)
+    names = table.cells.column_names
     reasons = dict.fromkeys(record["ignored"], "OpenML marks it as ignored")
     reasons |= dict.fromkeys(record["row_ids"], "OpenML marks it as the row id")
     ignored = {
-        column: reason
-        for name, reason in reasons.items()
-        if (column := match_column(name, table.cells.column_names))
+        column: reason for name, reason in reasons.items() if (column := match_column(name, names))
     }
+    nominal = {match_column(name, names) for name in record.get("nominal", ())}
+    columns = [
+        table.cells[name].dictionary_encode() if name in nominal else table.cells[name]
+        for name in names
+    ]
     return replace(
         table,
+        cells=pa.table(columns, names=names),
         declares_types=True,
         default_targets=tuple(record["targets"]),
         ignored=table.ignored | ignored,

@@ -26,7 +26,7 @@ Kind = str | list[str]
 
 
 def read_arff(content: bytes, entry: DatasetEntry) -> SourceTable:
-    text = decode(content, entry.encoding)
+    text, notes = decode(content, entry.encoding)
     # The parser refuses dates, and silently truncates fractions in an integer attribute.
     text = INTEGER_ATTRIBUTE.sub(r"\1numeric", DATE_ATTRIBUTE.sub(r"\1string", text))
     is_sparse = SPARSE_DATA.search(text) is not None
@@ -41,7 +41,9 @@ def read_arff(content: bytes, entry: DatasetEntry) -> SourceTable:
         raise DataError("there are no data rows")
     columns = _densify(rows, kinds) if is_sparse else zip(*rows, strict=True)
     arrays = [_to_arrow(cells, kind) for cells, kind in zip(columns, kinds, strict=True)]
-    return SourceTable(pa.table(arrays, names=name_columns(names)), declares_types=True)
+    return SourceTable(
+        pa.table(arrays, names=name_columns(names)), declares_types=True, notes=notes
+    )
 
 
 def _explain(error: Exception) -> str:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from harness.config.datasets import DatasetEntry
 from harness.data.sources.arff import read_arff
 from harness.data.sources.delimited import read_delimited
+from harness.data.sources.excel import read_excel
 from harness.data.sources.parquet import read_parquet
 from harness.data.sources.unpacking import unpack
 from harness.data.table import SourceTable, match_column
@@ -19,6 +20,7 @@ READERS: dict[str, Callable[[bytes, DatasetEntry], SourceTable]] = {
     ".arff": read_arff,
     ".parquet": read_parquet,
     ".pq": read_parquet,
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_excel),
 }
 """A file with any other ending is delimited text."""
 

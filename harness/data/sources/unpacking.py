@@ -35,15 +35,18 @@ def unpack(path: Path) -> tuple[bytes, str]:
     return packed, suffix
 
 
-def decode(content: bytes, encoding: str | None) -> str:
-    if encoding is None:
-        if (text := from_bytes(content, cp_isolation=TEXT_ENCODINGS).best()) is None:
-            raise DataError("it is not UTF-8, UTF-16 or Windows-1252 text; set encoding")
-        return str(text)
-    try:
-        return content.decode(encoding).removeprefix("\N{BYTE ORDER MARK}")
-    except (UnicodeError, LookupError) as error:
-        raise DataError(f"it is not {encoding} text ({error}); correct encoding") from error
+def decode(content: bytes, encoding: str | None) -> tuple[str, tuple[str, ...]]:
+    """The text, and a note if its encoding is a guess that may be wrong."""
+    if encoding:
+        try:
+            return content.decode(encoding).removeprefix("\N{BYTE ORDER MARK}"), ()
+        except (UnicodeError, LookupError) as error:
+            raise DataError(f"it is not {encoding} text ({error}); correct encoding") from error
+    if (text := from_bytes(content, cp_isolation=TEXT_ENCODINGS).best()) is None:
+        raise DataError("it does not look like UTF-8, UTF-16 or Windows-1252 text; set encoding")
+    if text.encoding == "cp1252":
+        return str(text), ('the text is read as Windows-1252; encoding = "utf-8" changes that',)
+    return str(text), ()
 
 
 def _unzip(packed: bytes) -> tuple[bytes, str]:
