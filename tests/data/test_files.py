@@ -1,0 +1,230 @@
+"""Files as people save them."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from harness.errors import ConfigError, DataError
+from tests.data.tables import WRITERS, as_csv, as_parquet, as_workbook
+
+TABLE = {
+    "size": [1.5, 2.25, None, 1234.5],
+    "city": ["Zürich", "Oslo", "Oslo", "Genève"],
+    "y": ["no", "yes", "no", "yes"],
+}
+VALUES = [[1.5, 2], [2.25, 1], [np.nan, 1], [1234.5, 0]]
+CLEAN = as_csv(**TABLE)
+SEMICOLONS = CLEAN.replace(",", ";")
+HEADER, BODY = CLEAN.split("\n", 1)
+
+SAVED_AS = {
+    "semicolons": SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "thousands points": SEMICOLONS.replace(".", ",").replace("1234", "1.234"),
+    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
+    "BOM": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "sep line": "sep=;\n" + SEMICOLONS,
+    "title": "Survey of 2024\n\n" + CLEAN,
+    "padded title": "y,,\n,,\n" + CLEAN,
+    "metadata": "Exported,today\n" + CLEAN,
+    "empty rows": CLEAN.replace("yes\n", "yes\n\n,,\n  \n"),
+    "stray spaces": CLEAN.replace(",", " , "),
+    "quotes after spaces": CLEAN.replace(",Oslo", ', "Oslo"'),
+    "header case": f"{HEADER.upper()}\n{BODY}",
+    "rows end in a comma": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "header ends in a comma": f"{HEADER},\n{BODY}",
+    "header repeated": CLEAN + HEADER,
+    "closing total": CLEAN + "Total,,4\n",
+    "footnote": CLEAN + "Source: a survey,,\n",
+    "saved index": as_csv(**{"": range(4)}, **TABLE),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_another_way_of_saving_gives_the_same_dataset(load, form):
+    dataset = load(SAVED_AS[form])
+    np.testing.assert_array_equal(dataset.values, VALUES)
+    assert dataset.columns[1].levels == ("Genève", "Oslo", "Zürich")
+    assert dataset.sha256 == load(CLEAN).sha256
+
+
+def test_choices_made_in_reading_are_noted(load):
+    content = "Survey\n" + SAVED_AS["decimal commas"] + "Total;;4\n"
+    assert load(content.encode("cp1252")).notes == (
+        'the text is read as Windows-1252; encoding = "utf-8" changes that',
+        "the header is on line 2; all above is skipped",
+        "numbers are read with a decimal comma, as in column 'size'",
+        "skipped the last row, which is headed 'Total'",
+    )
+
+
+@pytest.mark.parametrize("path", WRITERS)
+def test_every_format_gives_the_same_dataset(load, path):
+    assert load(WRITERS[path](**TABLE), path=path).sha256 == load(CLEAN).sha256
+
+
+def zipped(content: bytes) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("inner.csv", content)
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("suffix", "compress"),
+    [
+        ("csv.gz", gzip.compress),
+        ("csv.bz2", bz2.compress),
+        ("CSV.XZ", lzma.compress),
+        ("csv.zst", lambda content: pa.compress(content, "zstd", asbytes=True)),
+        ("zip", zipped),
+    ],
+)
+def test_compressed_files_load_whole_or_not_at_all(load, suffix, compress):
+    packed = compress(CLEAN.encode())
+    np.testing.assert_array_equal(load(packed, path=f"data.{suffix}").values, VALUES)
+    with pytest.raises(DataError, match="cannot be decompressed"):
+        load(packed[:-12], path=f"data.{suffix}")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "the file is empty"),
+        ("\n \n", "the file is empty"),
+        ("x,y\n", "no data rows"),
+        ("x,y,y\n1,a,a\n2,b,b\n", "columns 2 and 3 are both named 'y'"),
+        ("x,y\n1,a\n\n2,b,c\n3,a\n", "line 4 has 3 fields, but the header has 2"),
+        ("Title\nw,x,y\n1,2,a\n3,b\n4,5,a\n", "line 4 has 2 fields, but the header has 3"),
+        ('x,y\n1,a\n2,"b\n3,a\n4,b\n', "line 3 has a quote that is not closed"),
+        ("x,y\n1,a\n2,b\0\n", "line 3 has a NUL"),
+        ("x,y\n1,a\n2,a\n", "the target 'y' has one class only"),
+        ("x,y\n1,a\n1,b\n", "no column other than the target varies"),
+        ('x,y\n"1,234",a\n5,b\n', "column 'x': '1,234' may be 1234 or 1.234; set decimal"),
+        ("x;y\n1.234;a\n5;b\n", "column 'x': '1.234' may be 1.234 or 1234; set decimal"),
+        ("w;x;y\n0.5;0,5;a\n1;1;b\n", "column 'w' has decimal points and 'x' decimal commas"),
+        ("x;y\n" + "1;a\n" * 300 + "1.234;b\n", "column 'x': '1.234' may be"),
+        ("x y\n1 a\n2 b\n", "line 1 is one column, 'x y'; set delimiter"),
+        ("x,y\n1,1e300\n2,0.5\n3,1\n", "the target 'y' has values beyond"),
+        ("x,y\n$5,a\n€6,b\n", "column 'x': .* differ in unit"),
+        ("x,y\n01/02/2024,a\n03/04/2024,b\n", "column 'x': .*set date_format"),
+    ],
+)
+def test_a_faulty_or_ambiguous_file_is_refused_by_name(load, content, message):
+    with pytest.raises(DataError, match=rf"^data.csv: .*{message}"):
+        load(content)
+
+
+@pytest.mark.parametrize("path", ["data.parquet", "data.xlsx", "data.arff"])
+def test_a_file_of_another_format_is_refused(load, path):
+    with pytest.raises(DataError, match=f"^{path}: not a readable"):
+        load(CLEAN, path=path)
+
+
+@pytest.mark.parametrize(
+    ("content", "keys", "first"),
+    [
+        ("x;y\n1.234;a\n5;b\n", {"decimal": ","}, 1234),
+        ('x,y\n"1,250",a\n5,b\n', {"decimal": ","}, 1.25),
+        ("x y\n7 a\n5 b\n", {"delimiter": " "}, 7),
+        ("x,y\n02/01/1970,a\n03/04/1970,b\n", {"date_format": "%d/%m/%Y"}, 86400),
+        ("p,q\nx,y\n7,a\n5,b\n", {"header_line": 2}, 7),
+        ("x,y\n7,да\n5,нет\n".encode("koi8-r"), {"encoding": "koi8-r"}, 7),
+    ],
+)
+def test_a_key_settles_an_ambiguous_file(load, content, keys, first):
+    assert load(content, **keys).values[0, 0] == first
+
+
+def test_a_class_given_as_the_target_does_not_make_its_row_the_header(load):
+    with pytest.raises(ConfigError, match="line 1 looks like the header, but line 3 names"):
+        load(CLEAN, target="yes")
+
+
+def test_the_sheet_is_the_one_that_names_the_target(load):
+    table = [["A title"], [], ["x", "y"], ["1.234", "a"], ["2,5", "b"], [3.125, "a"]]
+    dataset = load(as_workbook(notes=[["Read me"]], data=table), path="data.xlsx")
+    assert dataset.values.ravel().tolist() == [1234, 2.5, 3.125]
+    twice = as_workbook(old=table[:-1], new=table)
+    with pytest.raises(ConfigError, match="set sheet"):
+        load(twice, path="data.xlsx")
+    assert len(load(twice, path="data.xlsx", sheet="new").values) == 3
+
+
+def test_parquet_types_are_read_or_refused_by_column(load):
+    columns = {
+        "half": np.array([1.5, 2], dtype=np.float16),
+        "view": pa.array(["1", "2"], pa.string_view()),
+        "moment": pa.array([1500, 2000], pa.timestamp("ms", "Europe/Oslo")),
+        "nested": [[1], [2]],
+    }
+    content = as_parquet(**columns, y=[0, 1])
+    dataset = load(content, path="data.parquet", drop="nested")
+    assert dataset.values.tolist() == [[1.5, 1, 1.5], [2, 2, 2]]
+    with pytest.raises(DataError, match=r"column 'nested': .* add it to drop"):
+        load(content, path="data.parquet")
+
+
+def test_sparse_arff_keeps_zeros_missing_cells_and_empty_rows(load):
+    header = "@relation r\n@attribute x numeric\n@attribute y {b,a}\n@data\n"
+    dataset = load(header + "{0 2,1 a}\n{0 ?}\n{}\n", path="data.arff")
+    np.testing.assert_array_equal(dataset.values.ravel(), [2, np.nan, 0])
+    assert dataset.targets.ravel().tolist() == [0, 1, 1]
+
+
+def test_arff_dates_and_fractions_in_integer_columns_survive(load):
+    header = "@relation r\n@attribute 'a date' DATE 'yyyy-MM-dd'\n@attribute n INTEGER\n"
+    rows = "@attribute y {a,b}\n@data\n1970-01-02,1.5,a\n1970-01-03,2,b\n"
+    assert load(header + rows, path="data.arff").values.tolist() == [[86400, 1.5], [172800, 2]]
+
+
+def test_a_test_file_is_matched_by_column_name_and_typed_with_the_training_file(load, tmp_path):
+    (tmp_path / "test.csv").write_text("Y;code\nb;01\na;X1\n")
+    dataset = load("code,y\n01,a\n02,b\n02,\n01,a\n", test_path="test.csv")
+    assert dataset.columns[0].levels == ("01", "02", "X1")
+    assert dataset.values.ravel().tolist() == [0, 1, 0, 0, 2]
+    assert [side.tolist() for side in dataset.fixed_splits[0]] == [[0, 1, 2], [3, 4]]
+
+
+def test_a_test_file_may_have_another_format_but_not_other_columns(load, tmp_path):
+    (tmp_path / "test.parquet").write_bytes(as_parquet(x=[3.5], y=[1.0]))
+    dataset = load("x,y\n1,0\n2,1\n", test_path="test.parquet")
+    assert (dataset.values.ravel().tolist(), dataset.classes) == ([1, 2, 3.5], ("0", "1"))
+    with pytest.raises(DataError, match="only one of the files has the column 'w'"):
+        load("w,x,y\n1,1,0\n2,2,1\n", test_path="test.parquet")
+
+
+@settings(
+    max_examples=60,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+@given(
+    rows=st.lists(
+        st.tuples(st.floats(-1e6, 1e6, width=32), st.text("ab,;|'\"\\ \n", max_size=6)), max_size=8
+    ),
+    delimiter=st.sampled_from(",;\t|"),
+)
+def test_what_a_csv_writer_wrote_is_read_back(load, rows, delimiter):
+    numbers, texts = zip((0.5, "a"), (1, "b"), (2, "b"), *rows, strict=True)
+    labels = [place % 2 for place in range(len(numbers))]
+    dataset = load(as_csv(delimiter, x=numbers, text=texts, y=labels))
+    levels = dataset.columns[1].levels
+    assert dataset.values[:, 0].tolist() == list(numbers)
+    read = ["" if np.isnan(code) else levels[int(code)] for code in dataset.values[:, 1]]
+    assert read == [text.strip() for text in texts]
