@@ -8,7 +8,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class PowerLaw:
-    """rounds = scale x shrinkage ^ slope. At slope -1, half the shrinkage takes twice the rounds."""
+    """rounds = scale x shrinkage ^ slope. At slope -1, their product is constant."""
 
     slope: float
     scale: float

@@ -1,0 +1,1 @@
+"""The report's sentences. Each is computed, and is true whichever way the results fall."""
