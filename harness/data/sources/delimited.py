@@ -24,9 +24,11 @@ def read_delimited(content: bytes, entry: DatasetEntry) -> SourceTable:
         line = text.count("\n", 0, place) + 1
         raise DataError(f"line {line} has a NUL character; the file is damaged, or set encoding")
     layout = find_layout(text, entry)
-    has_quotes = '"' in text
+    has_quotes = text.find('"', len(layout.preamble)) >= 0
+    # pyarrow reads UTF-8, which a plain ASCII file already is; the copy would cost seconds.
+    utf8 = content if text.isascii() and len(text) == len(content) else text.encode()
     try:
-        cells = _parse(text, layout, _text_columns(layout.names, entry), has_quotes)
+        cells = _parse(utf8, layout, _text_columns(layout.names, entry), has_quotes)
     except pa.ArrowInvalid as error:
         _check_rows(text, layout, strict=False)
         raise DataError(f"not a readable table: {error}") from error
@@ -47,12 +49,12 @@ def _text_columns(names: list[str], entry: DatasetEntry) -> list[str]:
     return [found for name in wanted if name and (found := match_column(name, names))]
 
 
-def _parse(text: str, layout: Layout, text_columns: list[str], has_quotes: bool) -> pa.Table:
+def _parse(utf8: bytes, layout: Layout, text_columns: list[str], has_quotes: bool) -> pa.Table:
     def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
         return "error" if row.text.replace(layout.delimiter, "").strip() else "skip"
 
     return pyarrow.csv.read_csv(
-        pa.py_buffer(text.encode()).slice(len(layout.preamble.encode())),
+        pa.py_buffer(utf8).slice(len(layout.preamble.encode())),
         pyarrow.csv.ReadOptions(column_names=layout.names, block_size=BLOCK_BYTES),
         pyarrow.csv.ParseOptions(
             delimiter=layout.delimiter,
