@@ -1,5 +1,6 @@
 """The failures that users are told about in plain words, without a traceback."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -22,6 +23,11 @@ class DataError(HarnessError):
 
 class UnreachableError(DataError):
     """A dataset has no snapshot, and OpenML cannot be reached."""
+
+
+def without_folders(message: str) -> str:
+    """For messages that go into results/, which people share."""
+    return re.sub(r"(?<![\w.:/])(?:[A-Z]:)?[/\\](?:[^/\\:'\"\n]+[/\\])+", "", message)
 
 
 def did_you_mean(name: str, valid: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """The keys that say how a method is tuned: [search], [curves] and part of [protocol]."""
 
-from typing import Annotated, Any, Literal, get_args
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, StrictBool, StrictInt
 
@@ -65,6 +66,14 @@ class Search(Table):
     xgboost: dict[str, AnyDimension] = Field(default_factory=dict)
     lightgbm: dict[str, AnyDimension] = Field(default_factory=dict)
     sklearn: dict[str, AnyDimension] = Field(default_factory=dict)
+
+    def updated(self, changes: Mapping[str, Any], where: str) -> Self:
+        """A library's table is merged key by key, like the table around it."""
+        merged = {
+            key: getattr(self, key) | value if isinstance(getattr(self, key), dict) else value
+            for key, value in changes.items()
+        }
+        return super().updated(merged, where)
 
 
 class Curves(Table):

@@ -1,7 +1,8 @@
 """What one setting may be: a range to sample, or a list to choose from."""
 
+import math
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     PlainSerializer,
@@ -43,6 +44,19 @@ class Range(Table):
     def extremes(self) -> tuple[Any, ...]:
         return (self.low, self.high)
 
+    def allows(self, value: Any) -> bool:
+        if not is_number(value) or (self.whole and not isinstance(value, int)):
+            return False
+        return self.low <= value <= self.high or (self.or_zero and value == 0)
+
+    def limit_at(self, value: float) -> Literal["low", "high"] | None:
+        """The end that `value` sits on; a real number is there when within 2% of the range."""
+        if self.low == self.high or (self.or_zero and value == 0):
+            return None
+        low, high, at = map(math.log if self.log else float, (self.low, self.high, value))
+        share, near = (at - low) / (high - low), 0.0 if self.whole else 0.02
+        return "low" if share <= near else "high" if share >= 1 - near else None
+
 
 class Choice(Table):
     """Unordered options. A fixed setting is a choice of one."""
@@ -58,6 +72,9 @@ class Choice(Table):
     @property
     def extremes(self) -> tuple[Any, ...]:
         return self.choices
+
+    def allows(self, value: Any) -> bool:
+        return value in self.choices
 
 
 Dimension = Range | Choice

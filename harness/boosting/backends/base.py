@@ -77,9 +77,9 @@ class Grower(ABC):
 
     @contextmanager
     def _timed(self) -> Iterator[None]:
-        started = time.process_time()
+        started = time.thread_time()
         yield
-        self.cpu_seconds += time.process_time() - started
+        self.cpu_seconds += time.thread_time() - started
 
     @abstractmethod
     def _grow(self, gradient: Array, hessian: Array) -> None: ...

@@ -1,0 +1,26 @@
+"""A method is a search space plus a staged fit. Ours and users' share the interface."""
+
+from harness.config.cell import Cell
+from harness.data.dataset import Task
+from harness.errors import ConfigError, did_you_mean
+from harness.methods.base import Method
+from harness.methods.boosted import GradientBoosting, ParallelBoosting, WideBoosting
+from harness.methods.constant import Constant
+from harness.methods.estimator import Estimator
+from harness.methods.native import Native
+
+METHODS: dict[str, type[Method]] = {
+    "gb": GradientBoosting,
+    "wb": WideBoosting,
+    "gb-parallel": ParallelBoosting,
+    "native": Native,
+    "constant": Constant,
+}
+
+
+def method_for(cell: Cell, task: Task, outputs: int) -> Method:
+    if cell.estimator is not None:
+        return Estimator.of(cell, task, outputs)
+    if cell.base not in METHODS:
+        raise ConfigError(f"unknown method {cell.base!r}; {did_you_mean(cell.base, METHODS)}")
+    return METHODS[cell.base].of(cell, task, outputs)

@@ -1,0 +1,136 @@
+"""Runs many studies at once, through the checkpoint. One cell's failure stops no other."""
+
+import asyncio
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from harness.errors import ConfigError, HarnessError, without_folders
+from harness.sweep.checkpoint import Checkpoint, CheckpointError
+from harness.sweep.executors.base import Executor, WorkerLostError
+from harness.sweep.problem import Problem
+from harness.sweep.step import Outcome, Step
+from harness.sweep.study import Study, StudyResult
+
+ATTEMPTS = 3
+
+CellName = tuple[str, str, str]
+
+
+class StepError(HarnessError):
+    """A fit failed, and with it its cell."""
+
+
+@dataclass
+class Harvest:
+    results: dict[Study, StudyResult] = field(default_factory=dict)
+    curves: dict[Study, dict[float, Outcome]] = field(default_factory=dict)
+    failures: dict[CellName, str] = field(default_factory=dict)
+
+    def is_missing(self, study: Study) -> bool:
+        return study not in self.curves
+
+
+def read_finished(studies: Sequence[Study], checkpoint: Checkpoint) -> Harvest:
+    """What the checkpoint already holds."""
+    harvest = Harvest()
+    for study in studies:
+        if (result := checkpoint.get(study.identity, StudyResult)) is None:
+            continue
+        harvest.results[study] = result
+        steps = _curve_steps(study, result)
+        found = {key: checkpoint.get(step.identity, Outcome) for key, step in steps.items()}
+        if None not in found.values():
+            harvest.curves[study] = {key: curve for key, curve in found.items() if curve}
+    return harvest
+
+
+async def run_step_safely(step: Step, problem: Problem, executor: Executor) -> Outcome:
+    for _ in range(ATTEMPTS):
+        try:
+            return await executor.run(step, problem)
+        except (WorkerLostError, MemoryError):
+            continue
+        except ConfigError:
+            raise
+        except Exception as error:  # a library or a user's estimator may raise anything
+            raise StepError(_one_line(error)) from error
+    raise StepError(
+        f"its worker died {ATTEMPTS} times; if memory ran out, lower --jobs or max_rows"
+    )
+
+
+@dataclass
+class Driver:
+    checkpoint: Checkpoint
+    executor: Executor
+    harvest: Harvest
+    on_progress: Callable[[Study], None]
+    """Called after each trial and each curve."""
+
+    def run(self, studies: Sequence[Study]) -> None:
+        try:
+            asyncio.run(self._run_all(studies))
+        except ExceptionGroup as group:
+            raise _first(group) from None
+
+    async def _run_all(self, studies: Sequence[Study]) -> None:
+        # Few studies at a time and in order, so that workers keep their binned folds.
+        slots = asyncio.Semaphore(self.executor.workers + 1)
+        async with asyncio.TaskGroup() as group:
+            for study in studies:
+                await slots.acquire()
+                group.create_task(self._run_one(study)).add_done_callback(lambda _: slots.release())
+
+    async def _run_one(self, study: Study) -> None:
+        if study.cell.name in self.harvest.failures:
+            return
+        try:
+            result = await self._search(study)
+            steps = _curve_steps(study, result)
+            curves = await asyncio.gather(*(self._curve(study, step) for step in steps.values()))
+        except* (CheckpointError, ConfigError):
+            raise
+        except* HarnessError as group:
+            self.harvest.failures.setdefault(study.cell.name, str(_first(group)))
+        else:
+            self.harvest.results[study] = result
+            self.harvest.curves[study] = dict(zip(steps, curves, strict=True))
+
+    async def _search(self, study: Study) -> StudyResult:
+        from harness.sweep.search import search  # imports Optuna, which a finished run does without
+
+        if (result := self.checkpoint.get(study.identity, StudyResult)) is None:
+            run = partial(self._step, study.problem)
+            result = await search(study, run, partial(self.on_progress, study))
+            self.checkpoint.put(study.identity, result)
+        return result
+
+    async def _curve(self, study: Study, step: Step) -> Outcome:
+        outcome = await self._step(study.problem, step)
+        self.on_progress(study)
+        return outcome
+
+    async def _step(self, problem: Problem, step: Step) -> Outcome:
+        identity = step.identity
+        if (outcome := self.checkpoint.get(identity, Outcome)) is None:
+            outcome = await run_step_safely(step, problem, self.executor)
+            self.checkpoint.put(identity, outcome)
+        return outcome
+
+
+def _curve_steps(study: Study, result: StudyResult) -> dict[float, Step]:
+    winner = result.best.proposal
+    return {shrinkage: study.curve_step(winner, shrinkage) for shrinkage in study.curve_shrinkages}
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def _one_line(error: Exception) -> str:
+    """It goes into the manifest, so folders and XGBoost's time of day are cut."""
+    line = next(iter(str(error).strip().splitlines()), "")
+    line = without_folders(re.sub(r"^\[[\d:]+\] ", "", line))
+    return f"{type(error).__name__}: {line}"[:300]

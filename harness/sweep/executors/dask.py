@@ -1,0 +1,93 @@
+"""The workers of a Dask cluster, which need not share a file system with the driver."""
+
+import asyncio
+import io
+import os
+import tempfile
+import zipfile
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from threadpoolctl import threadpool_limits
+
+from harness.errors import ConfigError
+from harness.sweep.environment import numerics
+from harness.sweep.executors.base import WorkerLostError
+from harness.sweep.problem import Problem
+from harness.sweep.step import Outcome, Step, run_step
+
+CONNECT_SECONDS = 15
+
+
+class _SharedProblem(WorkerPlugin):
+    """The scheduler hands a plugin to each worker once, also to those that join later."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+    def setup(self, worker: Any) -> None:
+        threadpool_limits(1)
+
+
+class DaskExecutor:
+    def __init__(self, address: str, user_files: Collection[Path], user_folder: Path) -> None:
+        try:
+            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise ConfigError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+        self._plugins: dict[str, str] = {}
+        try:
+            for worker, versions in self._client.run(numerics).items():
+                _check_versions(numerics(), versions, worker)
+        except ImportError as error:
+            raise ConfigError(f"the Dask workers lack the harness: {error}") from error
+        if user_files:
+            self._upload(user_files, user_folder)
+
+    @property
+    def workers(self) -> int:
+        return max(1, sum(self._client.nthreads().values()))
+
+    async def run(self, step: Step, problem: Problem) -> Outcome:
+        if problem.key not in self._plugins:
+            # Named after this client, so that two runs on one cluster leave each other alone.
+            self._plugins[problem.key] = f"{self._client.id}-{problem.key}"
+            self._client.register_plugin(_SharedProblem(problem), self._plugins[problem.key])
+        future = self._client.submit(_run, step, self._plugins[problem.key], numerics(), pure=False)
+        # The future resolves on the client's own event loop, in another thread.
+        result = asyncio.run_coroutine_threadsafe(_await(future), self._client.loop.asyncio_loop)
+        try:
+            return await asyncio.wrap_future(result)
+        except KilledWorker as error:
+            raise WorkerLostError from error
+
+    def close(self) -> None:
+        if self._client.status == "running":
+            for name in self._plugins.values():
+                self._client.unregister_worker_plugin(name)
+        self._client.close()
+
+    def _upload(self, files: Collection[Path], folder: Path) -> None:
+        for file in sorted(files):
+            self._client.upload_file(str(file))
+
+
+async def _await(future: Any) -> Outcome:
+    return await future
+
+
+def _check_versions(ours: dict[str, str], theirs: dict[str, str], worker: str) -> None:
+    for library, version in ours.items():
+        if theirs.get(library) != version:
+            raise ConfigError(
+                f"the Dask worker {worker} has {library} {theirs.get(library)} and this machine "
+                f"has {version}, so their numbers would differ; install the same lock file on both"
+            )
+
+
+def _run(step: Step, plugin: str, driver_versions: dict[str, str]) -> Outcome:
+    worker = get_worker()
+    _check_versions(driver_versions, numerics(), worker.address)  # it may have joined late
+    return run_step(step, worker.plugins[plugin].problem)
