@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
@@ -16,8 +17,9 @@ from harness.errors import ConfigError
 from harness.estimators.columns import describe_column, read_column
 from harness.estimators.parameters import Plan
 
+SAMPLED_ROWS = 4096
 TOLERATED_MERGES = 0.01
-"""The share of a column's distinct values that rounding to float32 may cost."""
+"""The share of a sample's distinct values that rounding to float32 may cost."""
 _PER_COLUMN_PARAMETERS = frozenset(
     {
         "cegb_penalty_feature_coupled",
@@ -119,15 +121,17 @@ def _rounded(values: Values, rows: Rows, for_trees: bool) -> Values:
         rounded = values.astype(np.float32, copy=False)
     if values.dtype == np.float32 or not for_trees:
         return rounded
-    fine = [index for index in range(values.shape[1]) if _needs_float64(values[rows, index])]
-    return np.where(np.isin(range(values.shape[1]), fine), values, rounded) if fine else rounded
+    sample = values[rows[:: max(1, len(rows) // SAMPLED_ROWS)]]
+    is_fine = _needs_float64(sample)
+    return np.where(is_fine, values, rounded) if is_fine.any() else rounded
 
 
-def _needs_float64(cells: Values) -> bool:
-    distinct = np.unique(cells)
+def _needs_float64(sample: Values) -> NDArray[np.bool_]:
+    """Per column. A comparison with NaN is false, so missing cells are not counted."""
+    exact = np.sort(sample, axis=0)
     with np.errstate(over="ignore"):
-        rounded = distinct.astype(np.float32)
-    return bool(np.count_nonzero(rounded[1:] == rounded[:-1]) > TOLERATED_MERGES * len(distinct))
+        gaps, gaps_left = ((c[1:] > c[:-1]).sum(axis=0) for c in (exact, exact.astype(np.float32)))
+    return gaps_left < (1 - TOLERATED_MERGES) * gaps
 
 
 def _keep_positions(encoder: Encoder, columns: int, parameter: str) -> Encoder:

@@ -8,7 +8,10 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 
 from harness.boosting.beta import draw_beta
 from harness.boosting.loop import DivergedError
+from harness.boosting.losses import Logistic
 from harness.errors import ConfigError
+from harness.estimators.diagnosis import check_progress
+from harness.estimators.parameters import plan_fit
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -129,6 +132,13 @@ def test_early_stopping_does_not_rescue_a_first_round_that_overshoots(regressor,
 def test_warns_of_overshooting_short_of_divergence(regressor, shop):
     with pytest.warns(ConvergenceWarning, match=r"1\.8 times the residual"):
         regressor(shrinkage=0.6).fit(*shop)
+
+
+def test_warns_when_the_error_rises_again(classifier):
+    plan = plan_fit(classifier().get_params(), outputs=1)
+    check_progress([1.0, 0.2, 0.25], plan, Logistic())
+    with pytest.warns(ConvergenceWarning, match="rose again"):
+        check_progress([1.0, 0.2, 0.6], plan, Logistic())
 
 
 def test_warns_when_no_split_is_allowed(classifier):
