@@ -1,13 +1,22 @@
 """Wilcoxon's signed-rank test, exact even when ranks tie."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 
-def signed_rank_p(differences: Sequence[float]) -> float:
-    """Two-sided. Zeros are dropped, as Wilcoxon did."""
+@dataclass(frozen=True)
+class SignedRank:
+    p: float
+    """Two-sided."""
+    leans_positive: bool
+
+
+def signed_rank(differences: Sequence[float]) -> SignedRank:
+    """Zeros are dropped, as Wilcoxon did."""
     signed = pd.Series([difference for difference in differences if difference != 0], dtype=float)
     # Tied ranks end in a half, so doubled ranks are whole and can index the distribution.
     ranks = (2 * signed.abs().rank()).astype(int)
@@ -15,8 +24,9 @@ def signed_rank_p(differences: Sequence[float]) -> float:
     chance_of_sum[0] = 1.0
     for rank in ranks:
         chance_of_sum = (chance_of_sum + np.roll(chance_of_sum, rank)) / 2
-    smaller_sum = min(ranks[signed > 0].sum(), ranks[signed < 0].sum())
-    return min(1.0, 2 * float(chance_of_sum[: smaller_sum + 1].sum()))
+    positive, negative = int(ranks[signed > 0].sum()), int(ranks[signed < 0].sum())
+    tail = float(chance_of_sum[: min(positive, negative) + 1].sum())
+    return SignedRank(p=min(1.0, 2 * tail), leans_positive=positive > negative)
 
 
 def symmetric_gain(loss: float, baseline: float) -> float:
@@ -24,4 +34,5 @@ def symmetric_gain(loss: float, baseline: float) -> float:
 
     The usual 1 - loss / baseline would rank a doubled loss (-1) above a halved one (+0.5).
     """
-    return 0.0 if loss == baseline else (baseline - loss) / (baseline + loss)
+    equal = math.isclose(loss, baseline, rel_tol=1e-12)  # whatever the order of summation
+    return 0.0 if equal else (baseline - loss) / (baseline + loss)

@@ -28,15 +28,16 @@ def readme_excerpt(paper: Results, audit: Results) -> str:
         raise HarnessError("the README needs published figures, and a dataset with every step")
     finding = " ".join([_reproduction(replayed, pair), *_audit(audited)])
     caveats = dict.fromkeys((*gaps(replayed), *gaps(audited), *data_notes(replayed)))
-    blocks = [Paragraph(finding), published_table(replayed, pair), *map(Paragraph, caveats)]
-    return f"{to_markdown(blocks)}\n![The gain at each step of the audit]({AUDIT_FIGURE})\n"
+    table = published_table(replayed, pair)
+    text = to_markdown([Paragraph(finding), table, *map(Paragraph, caveats)])
+    return f"{text}\n![The gain at each step of the audit]({AUDIT_FIGURE})\n"
 
 
 def _reproduction(findings: Findings, pair: Comparison) -> str:
     contrasts = [each for each in findings.contrasts(pair) if not each.failed]
     theirs = published_gains(findings, contrasts)
     return (
-        "Under the paper's own protocol, WB has the lower score in "
+        "Under the paper's own protocol, WB has the lower error in "
         f"{sum(each.leads for each in contrasts)} of {counted(len(contrasts), 'comparison')}, "
         f"with a median gain of {percent(median(each.gain for each in contrasts))} (published: "
         f"{sum(gain > 0 for gain in theirs)} of {len(theirs)}, {percent(median(theirs))})."
@@ -52,7 +53,8 @@ def _audit(findings: Findings) -> Iterator[str]:
     _, last = steps[-1]
     subsampled = {each.place[0] for each in last if each.method.subsampled}
     scope = f", with {counted(len(subsampled), 'dataset')} subsampled" if subsampled else ""
-    yield f"In the audit's {counted(len(last), 'comparison')}{scope}, it is {listed(path)}."
+    total = counted(len(last), "comparison")
+    yield f"Over the audit's {total}{scope}, the median gain is {listed(path)}."
 
     needed = median(each.detectable_gain for each in with_verdict(last, "inconclusive"))
     caveat = (

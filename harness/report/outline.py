@@ -7,7 +7,7 @@ from harness.report.figures import dataset_pictures, overview_pictures
 from harness.report.findings import Findings
 from harness.report.prose import method
 from harness.report.prose.dataset import description, remarks
-from harness.report.prose.summary import summary
+from harness.report.prose.summary import glossary, summary
 from harness.report.prose.warnings import data_notes, gaps
 from harness.report.tables.across import rank_table, tally_table
 from harness.report.tables.differences import differences_table
@@ -28,7 +28,9 @@ def _sections(findings: Findings, main_tables: Sequence[Table]) -> Iterator[Bloc
     yield Bullets((*gaps(findings), *selection_cautions(findings.outcomes.values())), warning=True)
     yield Paragraph(headline, lead=True)
     yield Bullets(tuple(points))
-    yield from map(Paragraph, (*findings.manifest.report.notes, *data_notes(findings)))
+    yield from map(Paragraph, findings.manifest.report.notes)
+    if small_print := " ".join((*glossary(findings), *data_notes(findings))):
+        yield Paragraph(small_print)
 
     if findings.datasets:
         yield Heading("Results")

@@ -5,7 +5,7 @@ from scipy import stats
 
 from harness.analysis.holm import holm
 from harness.analysis.ranks import Ranking, rank_methods
-from harness.analysis.signed_rank import signed_rank_p, symmetric_gain
+from harness.analysis.signed_rank import signed_rank, symmetric_gain
 from harness.analysis.slope import fit_power_law
 
 
@@ -18,19 +18,21 @@ def test_holm_multiplies_by_the_tests_left_and_keeps_the_order():
 def test_signed_rank_matches_scipy(count):
     differences = np.random.default_rng(count).normal(0.4, size=count)
     expected = stats.wilcoxon(differences, method="exact").pvalue
-    assert signed_rank_p(differences) == pytest.approx(expected)
+    assert signed_rank(differences).p == pytest.approx(expected)
 
 
 def test_signed_rank_with_ties_and_zeros_matches_scipys_permutation_test():
     differences = [1, 1, -1, 2, 2, 0, 3, -2, 4]
     expected = stats.wilcoxon(differences, method=stats.PermutationMethod()).pvalue
-    assert signed_rank_p(differences) == pytest.approx(expected)
-    assert signed_rank_p([0, 0]) == 1
+    assert signed_rank(differences).p == pytest.approx(expected)
+    assert signed_rank([0, 0]).p == 1
+    assert signed_rank([-1, -2, 3, 4]).leans_positive
+    assert not signed_rank([1, 2, -3, -4]).leans_positive
 
 
 def test_halving_and_doubling_a_loss_weigh_the_same():
     assert symmetric_gain(1, 2) == -symmetric_gain(200, 100) > 0
-    assert symmetric_gain(0, 0) == 0
+    assert symmetric_gain(0, 0) == symmetric_gain(0.1 + 0.2, 0.3) == 0
 
 
 def test_ranks_and_friedman_match_scipy_under_ties():

@@ -14,6 +14,8 @@ from harness.records import Results
 from harness.records.manifest import CellRecord, DatasetRecord, Environment, Manifest, SplitRecord
 from harness.records.tables import SCHEMAS
 
+AWKWARD_NAMES = ("<b>x</b>", "a|b", "50%_$x$", "数据集", "Größe é", "[red]~^\\x{&#}", "../_up_")
+AWKWARD_METHOD = "_<i>$m$"
 SPLITS = 5
 NOISE = np.array([0.01, -0.02, 0.0, 0.02, -0.01])
 """Sums to zero, so a cell's mean is exactly its level."""
@@ -124,6 +126,19 @@ def audit_results(control=0.18, backends=("xgboost",), **options):
     )
     figures = published(searched, backends)
     return make_results(datasets, methods, steps, backends, published=figures, **options)
+
+
+def awkward_results():
+    """Names that are markup in one format or another, wherever a user can put a name."""
+    methods = {"gb": Method(0.2), AWKWARD_METHOD: Method(0.15, "wb", failed_on=("a|b",))}
+    return make_results(
+        dict.fromkeys(AWKWARD_NAMES, Data()),
+        methods,
+        comparisons=[(AWKWARD_METHOD, "gb")],
+        missing={"<script>": "*gone*"},
+        title="<u>Title</u>",
+        notes=("1. [not a link](x)", "# not a heading"),
+    )
 
 
 def _cell(dataset, backend, name, method):

@@ -73,7 +73,7 @@ def panels(
             [str(key.get_label()) for key in legend],  # Given, or a name such as _x is dropped.
             loc="upper center",
             ncols=legend_columns,
-            borderaxespad=0.1,
+            borderaxespad=0.3,
             borderpad=0.2,
             columnspacing=1.4,
             handlelength=1.6,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from harness.analysis.ranks import Ranking, rank_methods
-from harness.analysis.signed_rank import signed_rank_p, symmetric_gain
+from harness.analysis.signed_rank import SignedRank, signed_rank, symmetric_gain
 from harness.report.findings.contrast import Contrast
 from harness.report.findings.index import Findings
 
@@ -18,14 +18,14 @@ def on_backend(contrasts: Sequence[Contrast], backend: str) -> list[Contrast]:
     return [each for each in contrasts if each.place[1] == backend]
 
 
-def signed_rank(contrasts: Sequence[Contrast]) -> float:
-    """The p-value over one back end's datasets, or NaN when too few can take part."""
+def lean(contrasts: Sequence[Contrast]) -> SignedRank | None:
+    """Which way the gains lean over one back end's datasets; None when too few can take part."""
     gains = [
         symmetric_gain(each.method.mean, each.baseline.mean)
         for each in contrasts
         if math.isfinite(each.difference) and not (each.method.on_test or each.baseline.on_test)
     ]
-    return signed_rank_p(gains) if len(gains) >= MIN_SIGNED_RANK_DATASETS else math.nan
+    return signed_rank(gains) if len(gains) >= MIN_SIGNED_RANK_DATASETS else None
 
 
 def ranking(findings: Findings, backend: str) -> Ranking | None:

@@ -22,7 +22,7 @@ _SYMBOLS = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    "`": r"\textasciigrave{}",
+    "`": "{`}",
     # In braces, these can neither join a ligature nor be read as an argument of \\.
     "-": "{-}",
     "[": "{[}",
@@ -62,9 +62,10 @@ def escape(text: str) -> str:
 def _character(character: str) -> str:
     if character in _SYMBOLS or character.isascii():
         return _SYMBOLS.get(character, character)
-    letter, *accents = unicodedata.normalize("NFD", character)
-    if letter.isascii() and len(accents) == 1 and accents[0] in _ACCENTS:
-        return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", character)
+    letter, accent = parts[0], parts[1:]
+    if letter.isascii() and accent in _ACCENTS:
+        return f"\\{_ACCENTS[accent]}{{{letter}}}"
     return f"\\harnesschar{{{character}}}{{{ord(character):04X}}}"
 
 

@@ -49,13 +49,13 @@ def attribution(findings: Findings, pair: Comparison) -> Iterator[str]:
     if not controlled:
         yield (
             "No gain here can be put down to width: that takes a test against the control "
-            "gb-parallel, which grows the same extra trees without mixing them."
+            "gb-parallel, which adds trees as WB does but never mixes them."
         )
         return
     wins = [" with ".join(each.place) for each in with_verdict(controlled, "better")]
     outcome = f"That points to width on {listed(wins, most=4)}." if wins else ""
     yield (
-        f"Against the control, which grows the same extra trees without mixing them, "
+        f"Against the control, which adds trees as WB does but never mixes them, "
         f"{names_of(controlled)[0]} is better in {len(wins)} and worse in "
         f"{len(with_verdict(controlled, 'worse'))} of {counted(len(controlled), 'comparison')} "
         f"with several outputs. {outcome or 'So no gain is shown to come from width.'}"

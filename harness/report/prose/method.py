@@ -36,7 +36,7 @@ def statistics(findings: Findings) -> Iterator[str]:
     tests = {each.test for pair in findings.by_pair.values() for each in pair if each.tested}
     if not tests:
         return
-    yield "A comparison is one pair of methods on one dataset and back end, on shared splits."
+    yield "Every comparison is paired: both methods have the same splits."
     yield from (text for name, text in _TESTS.items() if any(name in test for test in tests))
     yield (
         "A verdict needs p below 0.05 after Holm's adjustment over the dataset's back ends. "

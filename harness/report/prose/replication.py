@@ -20,7 +20,7 @@ def published_gains(findings: Findings, contrasts: Sequence[Contrast]) -> list[f
 def against_published(findings: Findings, pair: Comparison) -> Iterator[str]:
     if gains := published_gains(findings, findings.contrasts(pair)):
         yield (
-            f"As published, WB has the lower score in {sum(gain > 0 for gain in gains)} of "
+            f"As published, WB has the lower error in {sum(gain > 0 for gain in gains)} of "
             f"{len(gains)}, with a median gain of {percent(median(gains))}."
         )
     # Error rates only: a distance in RMSE has its own unit on each dataset.

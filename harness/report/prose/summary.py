@@ -1,15 +1,15 @@
 """The answer, for the first screen."""
 
-import math
 from collections.abc import Iterator
 
 from harness.analysis.comparisons import LEVEL
 from harness.config.experiment import Comparison
 from harness.report.findings import Findings
-from harness.report.findings.across import on_backend, signed_rank
+from harness.report.findings.across import lean, on_backend
 from harness.report.findings.audit import complete_steps
 from harness.report.findings.contrast import median
 from harness.report.findings.curves import best_rounds_law
+from harness.report.names import method_name
 from harness.report.prose.causes import attribution, cost
 from harness.report.prose.replication import against_published, audit_story
 from harness.report.prose.verdicts import (
@@ -33,6 +33,17 @@ def summary(findings: Findings) -> list[str]:
     return [*points, *_shrinkage(findings)]
 
 
+def glossary(findings: Findings) -> tuple[str, ...]:
+    if not findings.pairs:
+        return ()
+    known = {"wb": "WB is wide boosting.", "gb": "GB is gradient boosting."}
+    return (
+        *(meaning for method, meaning in known.items() if method in findings.methods),
+        "A comparison is one dataset on one back end, and its gain is the relative fall in test "
+        "error rate or RMSE.",
+    )
+
+
 def _comparisons(findings: Findings) -> Iterator[str]:
     headline, *others = findings.pairs
     contrasts = findings.contrasts(headline)
@@ -51,12 +62,12 @@ def _comparisons(findings: Findings) -> Iterator[str]:
 def _across_datasets(findings: Findings, pair: Comparison) -> Iterator[str]:
     results = []
     for backend in findings.backends:
-        p = signed_rank(on_backend(findings.contrasts(pair), backend))
-        if math.isfinite(p):
-            finding = "a consistent difference" if p < LEVEL else "no clear difference"
-            results.append(f"{finding} with {backend} ({p_equals(p)})")
+        if test := lean(on_backend(findings.contrasts(pair), backend)):
+            favoured = method_name(pair.method if test.leans_positive else pair.baseline)
+            finding = f"favours {favoured}" if test.p < LEVEL else "is inconclusive"
+            results.append(f"{finding} with {backend} ({p_equals(test.p)})")
     if results:
-        yield f"Across datasets, a signed-rank test finds {listed(results)}."
+        yield f"Across datasets, a signed-rank test {listed(results)}."
 
 
 def _no_comparison(findings: Findings) -> str:

@@ -21,20 +21,19 @@ def tally(contrasts: Sequence[Contrast]) -> str:
     if not scored:
         return f"{method} and {baseline} could not be compared, because a cell failed"
     total = counted(len(scored), "comparison")
-    if any(each.tested for each in scored):
-        better, worse, open_ = (
-            len(with_verdict(scored, verdict)) for verdict in ("better", "worse", "inconclusive")
-        )
-        clause = (
-            f"{method} is better than {baseline} in {better} of {total} and worse in {worse}, "
-            f"with {open_} inconclusive"
-        )
+    better, worse = len(with_verdict(scored, "better")), len(with_verdict(scored, "worse"))
+    if better or worse:
+        clause = f"{method} is better than {baseline} in {better or 'none'} of {total}"
+        clause += f" and worse in {worse or 'none'}"
+        if undecided := len(scored) - better - worse:
+            clause += f", with {undecided} inconclusive"
+    elif any(each.tested for each in scored):
+        clause = f"{method} is neither clearly better nor clearly worse than {baseline} in {total}"
     else:
-        lower = sum(each.leads for each in scored)
         reasons = listed(each.why_untested for each in scored)
         clause = (
-            f"{method} has a lower score than {baseline} in {lower} of {total}, none of which "
-            f"can be tested ({reasons})"
+            f"{method} has a lower error than {baseline} in {sum(each.leads for each in scored)} "
+            f"of {total}, with no valid test ({reasons})"
         )
     failed = len(contrasts) - len(scored)
     return f"{clause}; {failed} more failed" if failed else clause
@@ -45,8 +44,8 @@ def size_of_gain(contrasts: Sequence[Contrast]) -> str:
     if len(gains) < 2:
         return f"The gain is {percent(gains[0])}." if gains else ""
     return (
-        f"The median gain is {percent(median(gains))}, in a range from {percent(min(gains))} to "
-        f"{percent(max(gains))}."
+        f"The median gain is {percent(median(gains))} (from {percent(min(gains))} to "
+        f"{percent(max(gains))})."
     )
 
 
@@ -61,8 +60,8 @@ def what_inconclusive_hides(contrasts: Sequence[Contrast]) -> Iterator[str]:
     needed = median(each.detectable_gain for each in with_verdict(contrasts, "inconclusive"))
     if math.isfinite(needed):
         yield (
-            "Inconclusive does not mean equal: the typical such comparison needed a true gain of "
-            f"{percent(needed, '')} to detect it 4 times in 5."
+            "Inconclusive does not mean equal: those tests would typically detect a true gain "
+            f"reliably only from {percent(needed, '')} up."
         )
 
 
