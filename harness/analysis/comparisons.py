@@ -43,7 +43,7 @@ def compare(
         for method, baseline in dict.fromkeys(pairs):
             ours, theirs = samples.get(method, {}), samples.get(baseline, {})
             family = {
-                backend: pair(ours[backend], theirs[backend], designs[dataset])
+                backend: pair(ours[backend], theirs[backend], designs[dataset], metric)
                 for backend in ours
                 if backend in theirs
             }
@@ -56,7 +56,8 @@ def compare(
 
 def _judge(family: Mapping[str, Pairing], metric: str) -> Iterator[tuple[str, Judgement]]:
     """Verdicts for one dataset's back ends, which share one chance of a false verdict."""
-    p = {backend: each.estimate.p_value() for backend, each in family.items() if each.estimate}
+    # An untested back end still counts, so that one cell's failure cannot hand another a verdict.
+    p = {backend: it.estimate.p_value() if it.estimate else 1.0 for backend, it in family.items()}
     adjusted = holm(p)
     for backend, pairing in family.items():
         difference, estimate = pairing.difference, pairing.estimate

@@ -61,25 +61,32 @@ class Estimate:
         )
 
 
-def corrected_resampled(differences: NDArray[np.float64], test_to_train: float) -> Estimate:
+def corrected_resampled(
+    differences: NDArray[np.float64], test_to_train: float, resolution: float = 0.0
+) -> Estimate:
     """Nadeau and Bengio's variance, (1/J + test rows / training rows) s², over J splits.
 
     The second term allows for splits sharing training rows, so repeats cannot shrink it away.
+    s² is at least what one split would give by differing from the rest by `resolution`.
     """
     splits = len(differences)
-    variance = (1 / splits + test_to_train) * differences.var(ddof=1)
-    return Estimate(float(differences.mean()), (Noise(float(variance), splits - 1),))
+    spread = max(float(differences.var(ddof=1)), resolution**2 / splits)
+    noise = Noise((1 / splits + test_to_train) * spread, splits - 1)
+    return Estimate(float(differences.mean()), (noise,))
 
 
-def seeds_and_rows(by_seed: NDArray[np.float64], by_block: NDArray[np.float64]) -> Estimate:
+def seeds_and_rows(
+    by_seed: NDArray[np.float64], by_block: NDArray[np.float64], resolution: float = 0.0
+) -> Estimate:
     """The bootstrap over search seeds and over blocks of test rows.
 
     `by_seed` is the difference under each seed; `by_block` is the difference of each block's
     pseudo-values, averaged over seeds. The bootstrap variance of a mean has a closed form, so
     nothing is drawn. It is scaled by n / (n - 1), without which 3 seeds would lose a third of it.
     """
-    return Estimate(float(by_seed.mean()), (_noise_of_mean(by_seed), _noise_of_mean(by_block)))
+    noise = (_noise_of_mean(by_seed), _noise_of_mean(by_block, least=resolution**2))
+    return Estimate(float(by_seed.mean()), noise)
 
 
-def _noise_of_mean(values: NDArray[np.float64]) -> Noise:
-    return Noise(float(values.var(ddof=1)) / len(values), len(values) - 1)
+def _noise_of_mean(values: NDArray[np.float64], least: float = 0.0) -> Noise:
+    return Noise(max(float(values.var(ddof=1)) / len(values), least), len(values) - 1)

@@ -43,7 +43,7 @@ class Pairing:
     estimate: Estimate | None = None
 
 
-def pair(method: Sample, baseline: Sample, design: Design) -> Pairing:
+def pair(method: Sample, baseline: Sample, design: Design, metric: str) -> Pairing:
     if method.failed or baseline.failed:
         return Pairing("none: a cell failed")
     defined = np.isfinite(method.values)
@@ -58,20 +58,25 @@ def pair(method: Sample, baseline: Sample, design: Design) -> Pairing:
     if method.selected_on_test or baseline.selected_on_test:
         return Pairing("none: selected on test", difference)
 
+    # Error counts often tie by chance, and a spread of zero would read as certainty. So an error
+    # rate is never taken to be steadier than one row of the largest test split.
+    resolution = 1 / math.ceil(design.test_rows) if metric == "error" else 0.0
     if design.kind == "fixed":
         if len(differences) < MIN_SEEDS:
             return Pairing(f"none: fewer than {MIN_SEEDS} seeds", difference)
         if not (_has_blocks(method, defined) and _has_blocks(baseline, defined)):
             return Pairing("none: too few test rows", difference)
         by_block = (method.pseudo_values[defined] - baseline.pseudo_values[defined]).mean(axis=0)
-        test, estimate = "bootstrap over seeds and rows", seeds_and_rows(differences, by_block)
+        test = "bootstrap over seeds and rows"
+        estimate = seeds_and_rows(differences, by_block, resolution)
     else:
         if len(differences) < 2:
             return Pairing("none: a single split", difference)
         test = "corrected resampled t"
-        estimate = corrected_resampled(differences, design.test_rows / design.train_rows)
+        estimate = corrected_resampled(
+            differences, design.test_rows / design.train_rows, resolution
+        )
 
-    # Error counts often tie by chance, and a spread of zero would then read as certainty.
     if estimate.standard_error <= _ROUNDING * np.abs(baseline.values[defined]).max():
         reason = "the same difference" if differences.any() else "equal scores"
         return Pairing(f"none: {reason} on every split", difference)

@@ -66,12 +66,12 @@ class Table:
     """Shown above the numbers, because they change how to read all of them."""
 
     @property
-    def spans(self) -> list[tuple[str, int]]:
-        """Each shared heading, or "" for none, with the number of columns under it."""
+    def spans(self) -> list[tuple[str, list[Column]]]:
+        """Each shared heading, or "" for none, with the columns under it."""
         if not any(column.span for column in self.columns):
             return []
         runs = groupby(column.span for column in self.columns)
-        return [(span, len(list(run))) for span, run in runs]
+        return [(span, list(run)) for span, run in runs]
 
 
 @dataclass(frozen=True)

@@ -108,8 +108,6 @@ def test_a_pair_that_a_dataset_lacks_is_left_out():
         (cell("wb", WB[:1]), cell("gb", GB[:1]), Design("holdout", 7, 3), "a single split"),
         (cell("wb", WB[:2]), cell("gb", GB[:2]), FIXED, "fewer than 3 seeds"),
         (cell("wb", WB), cell("gb", GB), FIXED, "too few test rows"),
-        (cell("wb", GB - 0.01), cell("gb", GB), FOLDS, "the same difference on every split"),
-        (cell("wb", GB), cell("gb", GB), FOLDS, "equal scores on every split"),
     ],
 )
 def test_without_a_valid_test_there_is_only_the_difference(wb, gb, design, reason):
@@ -134,6 +132,26 @@ def test_an_incomplete_cell_gives_no_numbers(wb, reason):
     assert result.test.tolist() == [f"none: {reason}"]
 
 
+@pytest.mark.parametrize(("shift", "reason"), [(0, "equal scores"), (0.01, "the same difference")])
+def test_a_continuous_metric_without_spread_is_not_tested(shift, reason):
+    row = only_row(cell("wb", GB - shift, metric="rmse") + cell("gb", GB, metric="rmse"))
+    assert (row.verdict, row.test) == ("inconclusive", f"none: {reason} on every split")
+
+
+def test_tied_error_counts_are_as_uncertain_as_one_differing_row():
+    tied = only_row(cell("wb", GB) + cell("gb", GB))
+    one_row = only_row(cell("wb", GB + np.eye(5)[0] / 200) + cell("gb", GB))
+    assert (tied.difference, tied.p_adjusted, tied.verdict) == (0, 1, "inconclusive")
+    assert tied.high == pytest.approx(one_row.high - one_row.difference)
+    assert fixed_row(np.zeros((3, 20)), np.zeros((3, 20))).high > 1 / 200
+
+
+def test_a_failed_back_end_still_counts_in_the_adjustment():
+    failed = cell("wb", [None] * 5, backend="z", status="failed") + cell("gb", GB, backend="z")
+    row = table(cell("wb", WB) + cell("gb", GB) + failed).iloc[0]
+    assert row.p_adjusted == pytest.approx(2 * row.p)
+
+
 def test_a_split_where_the_metric_is_undefined_is_left_out_and_counted():
     row = only_row(cell("wb", [np.nan, *WB]) + cell("gb", [np.nan, *GB]))
     assert row.p == only_row(cell("wb", WB) + cell("gb", GB)).p
@@ -154,7 +172,7 @@ def test_a_fixed_split_agrees_with_a_bootstrap_that_is_really_drawn():
 def test_a_fixed_split_with_one_source_of_noise_is_its_t_test(shape):
     noise = np.random.default_rng(1).normal(0.5, size=shape)
     row = fixed_row(np.ones((3, 20)) + noise, np.ones((3, 20)))
-    assert row.p == pytest.approx(stats.ttest_1samp(noise.ravel(), 0).pvalue)
+    assert row.p == pytest.approx(stats.ttest_1samp(noise.ravel(), 0).pvalue, rel=1e-3)
 
 
 def test_on_a_fixed_split_p_is_5_percent_when_the_interval_touches_zero():

@@ -40,6 +40,7 @@ _STYLE: dict[str, Any] = {
     "svg.fonttype": "none",  # Text stays text: small, searchable, and in any script.
     "svg.hashsalt": "harness",
     "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
+    "pdf.compression": 0,  # Builds of zlib differ in the bytes that they write.
 }
 
 

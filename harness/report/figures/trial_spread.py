@@ -49,13 +49,19 @@ def trial_spread(
 
 
 def spread_caption(findings: Findings, searches: Mapping[str, Sequence[Outcome]]) -> str:
-    loss = tuned_loss(findings, next(iter(searches.values()))[0])
-    return (
-        f"Median and quartiles of the trials' {loss} on their first fold, above that of the best "
-        "trial shown on the same split. Other settings vary too and the sampler favours good ones, "
-        "so this describes the search and is not a controlled experiment. Diverged trials, and "
-        "those that only lower the leader's shrinkage, are left out."
+    outcomes = [outcome for its in searches.values() for outcome in its]
+    caption = (
+        f"Median and quartiles of the trials' {tuned_loss(findings, outcomes[0])} on their first "
+        "fold, above the lowest of any on the same split. Other settings vary too and the sampler "
+        "favours good ones, so this describes the search and is not a controlled experiment. "
+        "Diverged trials are left out."
     )
+    if any(outcome.cell.search.prune for outcome in outcomes):
+        caption += (
+            " So are those that only retry the leader at another shrinkage. A trial abandoned "
+            "early counts with the loss that it had reached."
+        )
+    return caption
 
 
 def binned_quartiles(settings: Floats, losses: Floats, log: bool) -> Floats:

@@ -58,7 +58,8 @@ def excess_losses(searches: Sequence[Outcome], setting: str) -> dict[str, tuple[
         for outcome in searches
         for trial in outcome.trials
         if trial.stage != "descent" and trial.state != "diverged"
-        if math.isfinite(trial.first_fold_loss) and not pd.isna(getattr(trial, setting))
+        if math.isfinite(trial.first_fold_loss)
+        if not pd.isna(value := getattr(trial, setting)) and value > 0
     ]
     best: dict[int, float] = defaultdict(lambda: math.inf)
     for trial in trials:

@@ -86,8 +86,8 @@ def _layout(console: Console, table: Table, gap: int) -> tuple[list[Text], int]:
 
 def _spans(console: Console, table: Table, widths: Sequence[int], gap: int) -> Iterator[Text]:
     remaining, headings = iter(widths), []
-    for span, count in table.spans:
-        room = sum(islice(remaining, count)) + gap * (count - 1)
+    for span, columns in table.spans:
+        room = sum(islice(remaining, len(columns))) + gap * (len(columns) - 1)
         headings.append(f" {span} ".center(room, "─") if span else " " * room)
     if headings:
         yield plain(console, (" " * gap).join(headings))

@@ -9,6 +9,7 @@ from harness.report.document import Entry, Group, Row, Table
 from harness.report.names import printable
 
 _PREAMBLE = r"""% Needs \usepackage{booktabs}.
+\providecommand{\harnessdetail}[1]{\raisebox{1pt}{\fontsize{6}{7}\selectfont #1}}
 % A character that the engine or its font lacks is shown as its code point.
 \providecommand{\harnesschar}[2]{\ifdefined\Umathchar
   \iffontchar\font"#2 #1\else[U+#2]\fi\else[U+#2]\fi}
@@ -107,10 +108,11 @@ def _float(table: Table, groups: Sequence[Group], continued: bool) -> Iterator[s
 
 
 def _head(table: Table, alignment: str) -> Iterator[str]:
-    if table.spans:
-        yield _line(rf"\multicolumn{{{count}}}{{c}}{{{escape(it)}}}" for it, count in table.spans)
+    spans = [(span, len(columns)) for span, columns in table.spans]
+    if spans:
+        yield _line(rf"\multicolumn{{{count}}}{{c}}{{{escape(it)}}}" for it, count in spans)
     last = 0
-    for span, count in table.spans:
+    for span, count in spans:
         if span:
             yield rf"\cmidrule(l){{{last + 1}-{last + count}}}"
         last += count
@@ -127,7 +129,7 @@ def _head(table: Table, alignment: str) -> Iterator[str]:
 def _row(row: Row) -> Iterator[str]:
     yield _line(map(_first_line, row))
     for details in zip_longest(*(entry.details for entry in row), fillvalue=""):
-        yield _line(rf"{{\tiny {escape(detail)}}}" if detail else "" for detail in details)
+        yield _line(rf"\harnessdetail{{{escape(detail)}}}" if detail else "" for detail in details)
 
 
 def _first_line(entry: Entry) -> str:

@@ -23,7 +23,7 @@ def description(record: DatasetRecord) -> str:
         rows = f"a subsample of {record.rows_used:,} of its {rows}"
     return (
         f"{_TASKS[record.task]} on {rows}, with {counted(record.features, 'feature')} and "
-        f"d = {counted(record.outputs, 'output')}. Tested on {_splits(record)}."
+        f"{counted(record.outputs, 'output')} (d). Tested on {_splits(record)}."
     )
 
 

@@ -46,4 +46,5 @@ def _step_entry(step: Contrast | None) -> Entry:
         return FAILED
     gain = gain_entry(step)
     cpu = f"{duration(step.method.cpu_seconds)} / {duration(step.baseline.cpu_seconds)}"
-    return Entry(gain.text, (*gain.details, cpu), marks(step.method, step.baseline), step.decided)
+    interval = gain.details or ("no interval",)
+    return Entry(gain.text, (*interval, cpu), marks(step.method, step.baseline), step.decided)

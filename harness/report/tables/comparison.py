@@ -5,6 +5,7 @@ from harness.report.document import Column, Entry, Row, Table
 from harness.report.findings import Contrast, Findings
 from harness.report.names import method_name
 from harness.report.tables.entries import (
+    SCORE_NOTE,
     by_dataset,
     floor_entry,
     gain_entry,
@@ -32,11 +33,10 @@ def comparison_table(findings: Findings, pair: Comparison) -> Table:
         Column("Floor", secondary=True),
     )
     notes = [
-        "Scores are the mean ± standard deviation over test splits; lower is better. "
+        SCORE_NOTE,
         f"Gain is 1 − {method} / {baseline}, with its unadjusted 95% interval. "
         "The verdict follows p, which is Holm-adjusted over a dataset's back ends; bold marks a "
-        "verdict. An inconclusive row gives the true gain that it needs to be detected 4 times "
-        "in 5.",
+        "verdict. “Needs” is the smallest true gain that the test would detect 4 times in 5.",
         f"Beta kind and width q are those of a typical {method} winner; trees are {method}'s, "
         f"then {baseline}'s. The floor is a constant prediction.",
     ]

@@ -10,6 +10,10 @@ from harness.report.tables.flags import marks
 from harness.report.wording import BLANK, number, percent, percent_range
 
 FAILED = Entry("failed")
+SCORE_NOTE = (
+    "Scores are the mean ± standard deviation over test splits (over seeds, on a fixed split); "
+    "lower is better."
+)
 
 
 def score_entry(outcome: Outcome, bold: bool = False) -> Entry:

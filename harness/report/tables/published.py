@@ -32,7 +32,7 @@ def published_table(findings: Findings, pair: Comparison) -> Table:
     )
     halves = [replace(column, span=span) for span in ("Published", "Reproduced") for column in half]
     note = (
-        "Lower is better, and gain is 1 − WB / GB. Where there are several test splits, a "
+        "Lower is better, and gain is 1 − WB / GB. Where there are several splits or seeds, a "
         "reproduced score is their mean ± standard deviation, with a typical winner's beta kind "
         "and width q."
     )

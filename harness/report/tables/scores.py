@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harness.report.document import Column, Entry, Group, Row, Table
 from harness.report.findings import Findings, Outcome
 from harness.report.names import method_name, metric_name
-from harness.report.tables.entries import by_dataset, score_entry
+from harness.report.tables.entries import SCORE_NOTE, by_dataset, score_entry
 from harness.report.tables.flags import flag_notes, selection_cautions
 from harness.report.wording import BLANK, duration, whole
 
@@ -20,10 +20,7 @@ _COLUMNS = (
     Column("Rounds", secondary=True),
     Column("Trees"),
 )
-_NOTE = (
-    "Scores are the mean ± standard deviation over test splits; lower is better. "
-    "Each setting is the median over the splits' winners."
-)
+_NOTE = f"{SCORE_NOTE} Each setting is the median, or commonest, among the splits' winners."
 
 
 def scores_table(findings: Findings, outcomes: Sequence[Outcome]) -> Table:
