@@ -70,7 +70,7 @@ class Table:
         """Each shared heading, or "" for none, with the columns under it."""
         if not any(column.span for column in self.columns):
             return []
-        runs = groupby(column.span for column in self.columns)
+        runs = groupby(self.columns, key=lambda column: column.span)
         return [(span, list(run)) for span, run in runs]
 
 

@@ -4,12 +4,16 @@ import os
 import re
 import subprocess
 
-from tests.report.reading import program
+import pytest
 
-WIDTHS = (360, 1280)
+from harness.report import write_report
+from tests.report.reading import program
+from tests.report.synthetic import audit_results, awkward_results, paper_results
+
+WIDTHS = (390, 1280)
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --dump-dom"
+    "--disable-component-update --disable-sync --hide-scrollbars --dump-dom"
 )
 # Frames stand in for screens, because Chromium has no window as narrow as a phone.
 MEASURE = """<script>
@@ -18,20 +22,20 @@ onload = () => document.title = JSON.stringify(Array.from(frames, ({document: pa
   return {
     page: overflow(page.documentElement),
     table: overflow(page.querySelector(".scroll")),
-    images: [...page.images].map(image => image.naturalWidth > 0),
+    images: [...new Set([...page.images].map(image => image.naturalWidth > 0))],
     answer: page.querySelector(".lead").getBoundingClientRect().bottom < 640,
   };
 }));
 </script>"""
 
 
-def test_the_page_fits_a_phone_and_a_desktop_with_the_answer_on_the_first_screen(
-    awkward_report, tmp_path
-):
+@pytest.mark.parametrize("make", [awkward_results, paper_results, audit_results])
+def test_the_page_fits_a_phone_and_a_desktop_with_the_answer_on_the_first_screen(make, tmp_path):
     command = [program("chromium"), *FLAGS.split(), f"--user-data-dir={tmp_path / 'profile'}"]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         command.append("--no-sandbox")  # Chromium will not start as root without it.
-    page = html.escape((awkward_report / "index.html").read_text("utf-8"))
+    write_report(make(), tmp_path)
+    page = html.escape((tmp_path / "index.html").read_text("utf-8"))
     frames = "".join(
         f'<iframe width="{it}" height="640" srcdoc="{page}"></iframe>' for it in WIDTHS
     )

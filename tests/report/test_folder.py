@@ -7,9 +7,9 @@ import pytest
 
 from harness.records.folder import write_results
 from harness.report import write_report
-from harness.report.folder import LEDGER
+from harness.report.folder import LEDGER, render
 from tests.report.reading import Page
-from tests.report.synthetic import Method, make_results
+from tests.report.synthetic import Method, audit_results, make_results, paper_results
 
 
 def contents(folder):
@@ -62,6 +62,13 @@ def test_the_page_needs_no_other_file_and_the_readme_links_to_files_that_exist(a
     assert {re.match(r"data:|#|", link)[0] for link in links} == {"data:", "#"}
     linked = re.findall(r"\]\((figures/.*?)\)", (awkward_report / "README.md").read_text("utf-8"))
     assert set(linked) == {path for path in contents(awkward_report) if "figures/" in path}
+
+
+@pytest.mark.parametrize("make", [paper_results, audit_results])
+def test_every_file_says_that_scores_were_selected_on_test(make):
+    files = render(make())
+    for name in ("index.html", "README.md", "table.md", "table.tex"):
+        assert b"were selected on test data" in files[name]
 
 
 def test_what_is_missing_comes_before_the_answer(awkward_report):
