@@ -55,6 +55,8 @@ def whole(value: int | None) -> str:
 def duration(seconds: float) -> str:
     if math.isnan(seconds):
         return BLANK
+    if seconds < 0.1:
+        return "<0.1 s"
     if seconds < 600:
         return f"{seconds:.{1 if seconds < 10 else 0}f} s"
     return f"{seconds / 60:.0f} min" if seconds < 36_000 else f"{seconds / 3600:.0f} h"

@@ -10,7 +10,7 @@ from harness.report.figures.export import house_style
 from harness.report.figures.labels import spelt_for_pdf
 from harness.report.figures.trial_spread import binned_quartiles
 from harness.report.findings import gather
-from harness.report.findings.searches import best_so_far, comparable_searches, excess_losses
+from harness.report.findings.searches import best_so_far, comparable_searches, relative_losses
 from tests.report.synthetic import Data, Method, audit_results, make_results, paper_results
 
 BOTH = ("xgboost", "lightgbm")
@@ -102,7 +102,9 @@ def test_trials_are_compared_on_their_first_fold_without_the_descent():
         first_fold_loss=[0.5, 0.4, np.nan, 0.1],
         leaves=[2, 4, 8, 4],
     )
-    np.testing.assert_allclose(excess_losses([outcome], "leaves")["gb"], [[2, 4] * 5, [25, 0] * 5])
+    np.testing.assert_allclose(
+        relative_losses([outcome], "leaves")["gb"], [[2, 4] * 5, [1.25, 1] * 5]
+    )
 
 
 def test_test_losses_never_share_an_axis_with_validation_losses():

@@ -53,7 +53,9 @@ def _forest(findings: Findings, pair: Comparison, name: str) -> Plot:
         stripes(axes, len(datasets))
         draw_gains(axes, rows.items(), its_look)
         for row, each in rows.items():
-            text = f"{gain_entry(each).text}{marks(each.method, each.baseline)}"
+            text = gain_entry(each).text + (
+                "" if each.failed else marks(each.method, each.baseline)
+            )
             axes.text(1.04, row, text, transform=axes.get_yaxis_transform(), va="center", size=7.5)
 
     outcomes = [outcome for each in contrasts for outcome in (each.method, each.baseline)]

@@ -19,8 +19,10 @@ _WIDEST = 100.0
 def gain_axis(axes: Axes, gains: Sequence[float], contrasts: Sequence[Contrast]) -> None:
     """Room for every gain and most intervals: a few wide ones must not crush all the rest."""
     ends = [100 * end for each in contrasts for end in each.gain_interval if math.isfinite(end)]
-    reach = np.quantile(ends, [0.1, 0.9]) if len(ends) > 8 else ends
-    shown = np.clip([0.0, *(100 * gain for gain in gains), *reach], -_WIDEST, _WIDEST)
+    if ends:
+        low, high = np.quantile(ends, [0.1, 0.9])
+        ends = list(np.clip(ends, low - (high - low) / 2, high + (high - low) / 2))
+    shown = np.clip([0.0, *(100 * gain for gain in gains), *ends], -_WIDEST, _WIDEST)
     linear(axes, "x", shown)
     axes.axvline(0, color=MUTED, linewidth=0.7, zorder=1)
 

@@ -58,6 +58,10 @@ def draw(findings: Findings) -> Iterator[Plot]:
                 markersize=3.5,
             )
             axes.plot(theirs.value, row, **_PUBLISHED)
+        for row, (backend, method) in enumerate(rows):
+            outcome = findings.outcomes.get((dataset, backend, method))
+            if outcome and outcome.failure is not None:
+                axes.text(0.02, row, "failed", transform=axes.get_yaxis_transform(), va="center")
 
     caption = "Each marker is our score on one random split; the line spans their range."
     notes = [caption, *selection_cautions(ours for ours, _ in cells)]

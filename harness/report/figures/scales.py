@@ -57,7 +57,7 @@ def categories(axes: Axes, labels: Sequence[str]) -> None:
                 label,
                 (0, row),
                 xycoords=axes.get_yaxis_transform(),
-                xytext=(-4, 0),
+                xytext=(-6, 0),
                 textcoords="offset points",
                 ha="right",
                 va="center",
@@ -73,12 +73,17 @@ def _fix(axes: Axes, side: Side, low: float, high: float, ticks: Sequence[float]
     axis = axes.xaxis if side == "x" else axes.yaxis
     shown = [tick for tick in ticks if low <= tick <= high]
     axis.set_minor_locator(NullLocator())
-    axis.set_ticks(shown, [_label(tick) for tick in shown])
+    axis.set_ticks(shown, [_label(tick, _abbreviate_from(shown)) for tick in shown])
     (axes.set_xlim if side == "x" else axes.set_ylim)(low, high)
 
 
-def _label(tick: float) -> str:
+def _abbreviate_from(ticks: Sequence[float]) -> float:
+    """Thousands become "k", unless that would put 1.5k beside 500."""
+    return 1e3 if all(tick % 1e3 == 0 for tick in ticks if abs(tick) >= 1e3) else 1e4
+
+
+def _label(tick: float, abbreviate_from: float) -> str:
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(tick) >= 10 * size or (abs(tick) >= size and tick % size == 0):
-            return _label(tick / size) + suffix
+        if abs(tick) >= max(size, abbreviate_from):
+            return _label(tick / size, math.inf) + suffix
     return f"{tick + 0.0:.6g}".replace("-", "−")

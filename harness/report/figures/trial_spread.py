@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from harness.report.figures.layout import method_key, panels
 from harness.report.figures.palette import Look, look
-from harness.report.figures.scales import linear, logarithmic
+from harness.report.figures.scales import linear, logarithmic, loss_scale
 from harness.report.findings import Findings, Outcome
-from harness.report.findings.searches import Floats, excess_losses, tuned_loss
+from harness.report.findings.searches import Floats, relative_losses, tuned_loss
 
 _BINS = 5
 
@@ -23,7 +23,7 @@ def trial_spread(
     log: bool,
 ) -> Figure | None:
     """A panel per back end; None if no method varied the setting."""
-    trials = {backend: excess_losses(its, setting) for backend, its in searches.items()}
+    trials = {backend: relative_losses(its, setting) for backend, its in searches.items()}
     trials = {
         backend: by_method
         for backend, by_method in trials.items()
@@ -33,7 +33,7 @@ def trial_spread(
         return None
     methods = dict.fromkeys(method for by_method in trials.values() for method in by_method)
     keys = [method_key(findings, method) for method in methods]
-    figure, grid = panels(len(trials), 3, x_label, "Loss above best (%)", keys)
+    figure, grid = panels(len(trials), 3, x_label, "Loss / best trial's", keys)
     for axes, (backend, by_method) in zip(grid, trials.items(), strict=True):
         summaries = {method: binned_quartiles(*its, log) for method, its in by_method.items()}
         everything = np.concatenate(list(summaries.values()))
@@ -42,7 +42,7 @@ def trial_spread(
             logarithmic(axes, "x", everything[:, 0])
         else:
             linear(axes, "x", everything[:, 0], whole=True)
-        linear(axes, "y", [0, *everything[:, 3]])
+        loss_scale(axes, [1, *everything[:, 3]])
         for method, summary in summaries.items():
             _median_and_band(axes, summary, look(findings, method))
     return figure
@@ -52,7 +52,7 @@ def spread_caption(findings: Findings, searches: Mapping[str, Sequence[Outcome]]
     outcomes = [outcome for its in searches.values() for outcome in its]
     caption = (
         f"Median and quartiles of the trials' {tuned_loss(findings, outcomes[0])} on their first "
-        "fold, above the lowest of any on the same split. Other settings vary too and the sampler "
+        "fold, over the lowest of any on the same split. Other settings vary too and the sampler "
         "favours good ones, so this describes the search and is not a controlled experiment. "
         "Diverged trials are left out."
     )

@@ -47,11 +47,11 @@ def tuned_loss(findings: Findings, outcome: Outcome) -> str:
     return f"{selection.select_on} {special.get(selection.tune_on, metric_name(selection.tune_on))}"
 
 
-def excess_losses(searches: Sequence[Outcome], setting: str) -> dict[str, tuple[Floats, Floats]]:
-    """By method: each trial's `setting`, and its loss in % above the best trial on its split.
+def relative_losses(searches: Sequence[Outcome], setting: str) -> dict[str, tuple[Floats, Floats]]:
+    """By method: each trial's `setting`, and its loss over that of the best trial on its split.
 
     The loss is the first fold's, the only one that pruned trials have. Descent trials are left
-    out: they repeat the leader's settings at lower shrinkage, which would flatter its setting.
+    out: they repeat the leader's settings at other shrinkages, which would flatter its setting.
     """
     trials = [
         trial
@@ -67,8 +67,8 @@ def excess_losses(searches: Sequence[Outcome], setting: str) -> dict[str, tuple[
     points = defaultdict(list)
     for trial in trials:
         if best[trial.split] > 0:
-            excess = 100 * (trial.first_fold_loss / best[trial.split] - 1)
-            points[trial.method].append((getattr(trial, setting), excess))
+            ratio = trial.first_fold_loss / best[trial.split]
+            points[trial.method].append((getattr(trial, setting), ratio))
     return {method: _columns(pairs) for method, pairs in points.items()}
 
 

@@ -43,7 +43,10 @@ def statistics(findings: Findings) -> Iterator[str]:
         "Intervals are not adjusted, so one can miss zero without a verdict. Nothing is adjusted "
         "across datasets, metrics or pairs: up to 1 dataset in 20 gets a verdict by chance."
     )
-    yield "A gain and its interval are the difference and its interval over the baseline's mean."
+    yield (
+        "A gain's interval is that of the difference, divided by the baseline's mean score. "
+        "A very wide one can therefore pass 100%."
+    )
 
 
 def environment(findings: Findings) -> Iterator[str]:

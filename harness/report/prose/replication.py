@@ -60,8 +60,8 @@ def audit_story(findings: Findings) -> Iterator[str]:
     )
     for step, contrasts in steps:
         yield f"{step.label}: the median gain is {_median_gain(contrasts)}. {tally(contrasts)}."
-    for sentence in where_decided(at_last):
-        yield f"At the last step, {sentence}"
+    if decided := " ".join(where_decided(at_last)):
+        yield f"At the last step, {decided}"
     yield from what_inconclusive_hides(at_last)
 
 

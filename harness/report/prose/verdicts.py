@@ -54,6 +54,8 @@ def where_decided(contrasts: Sequence[Contrast]) -> Iterator[str]:
     for verdict in ("better", "worse"):
         if decided := with_verdict(contrasts, verdict):
             yield f"{method} is {verdict} on {listed(map(_with_gain, decided), most=3)}."
+    if any(each.decided for each in contrasts) and len({each.place[0] for each in contrasts}) > 1:
+        yield "Up to 1 dataset in 20 gets a verdict by chance."
 
 
 def what_inconclusive_hides(contrasts: Sequence[Contrast]) -> Iterator[str]:
