@@ -124,13 +124,14 @@ def refit(
     experiment: Experiment = "benchmark",
     backend: Annotated[str, typer.Option(help="The winner's back end.")] = "xgboost",
     method: Annotated[str, typer.Option(help="The winner's method.")] = "wb",
+    split: Annotated[int, typer.Option(help="The outer split whose search it won.")] = 0,
     config: Config = None,
     out: Out = Path(),
 ) -> None:
     """Refit a recorded winner on all of its dataset and save it as an estimator."""
     from harness.commands.refit import refit
 
-    refit(experiment, out, config, (dataset, backend, method), save)
+    refit(experiment, out, config, (dataset, backend, method), split, save)
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """The failures that users are told about in plain words, without a traceback."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -37,3 +37,9 @@ def did_you_mean(name: str, valid: Iterable[str]) -> str:
         return f"did you mean {by_folded[nearest[0]]!r}?"
     choices = list(by_folded.values())
     return f"choose from {', '.join(choices[:20])}{', ...' if len(choices) > 20 else ''}"
+
+
+def check_known(names: Iterable[str], valid: Collection[str], complaint: str) -> None:
+    for name in names:
+        if name not in valid:
+            raise ConfigError(f"{complaint} {name!r}; {did_you_mean(name, valid)}")

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.config.search import BetaKind
-from harness.errors import ConfigError, did_you_mean
+from harness.errors import check_known
 
 Array = NDArray[np.float64]
 
 NORMALISED_KINDS = ("In", "Rn")
+NOISE_RANK = 1e-4
+"""Unsampled wide trees are near copies; directions of F this faint are rounding, not signal."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,8 @@ class Beta:
     def _times(self, rows: NDArray[np.floating], matrix: Array) -> Array:
         if self.is_identity:
             return np.asfortranarray(rows, dtype=np.float64)
+        if len(matrix) == 1:  # an outer product, at which BLAS is slow
+            return (matrix.T * rows.T).T
         return (matrix.T @ rows.T).T  # transposed twice for a column-major result
 
 
@@ -63,8 +67,7 @@ def draw_beta(kind: str, width: int, outputs: int, seed: int) -> Beta:
 
     In and Rn then divide each column by its sum.
     """
-    if kind not in get_args(BetaKind):
-        raise ConfigError(f"unknown beta kind {kind!r}; {did_you_mean(kind, get_args(BetaKind))}")
+    check_known([kind], get_args(BetaKind), "unknown beta kind")
     matrix = np.random.default_rng(seed).random((width, outputs))
     if kind.startswith("I"):
         corner = min(width, outputs)
@@ -96,5 +99,5 @@ def learn_beta(
     beta: Beta, tree_outputs: NDArray[np.floating], newton_step: Array, shrinkage: float
 ) -> Beta:
     """Move beta by `shrinkage` times the least-squares D in F D = the Newton step on Z."""
-    direction, *_ = np.linalg.lstsq(tree_outputs.astype(np.float64), newton_step)
+    direction, *_ = np.linalg.lstsq(tree_outputs.astype(np.float64), newton_step, NOISE_RANK)
     return Beta(beta.matrix + shrinkage * direction)

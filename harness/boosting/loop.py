@@ -42,7 +42,7 @@ class Boosting:
         scale = _spread(y, mean, weights) if isinstance(loss, SquaredError) else np.ones_like(mean)
         trees = replace(trees, target_scale=float(np.exp(np.log(scale).mean())))
 
-        self._readout = Readout(offset, scale)
+        self.readout = Readout(offset, scale)
         self._scaled_y, self._scaled_offset = y / scale, offset / scale
         self._loss, self._weights = loss, weights
         self._beta, self._beta_shrinkage = beta, beta_shrinkage
@@ -70,14 +70,17 @@ class Boosting:
         self._grower.grow(gradient, np.maximum(hessian, HESSIAN_FLOOR, out=hessian), self._weights)
         self._beta_by_round.append(self._beta)
 
+    def train_scores(self) -> Array:
+        return self.readout.scores(self._grower.train_outputs(), self._beta)
+
     def held_out_scores(self) -> Array:
         """Raw scores of the rows binned as held out, at a cost that does not grow with B."""
-        return self._readout.scores(self._grower.held_out_outputs(), self._beta)
+        return self.readout.scores(self._grower.held_out_outputs(), self._beta)
 
     def model(self, rounds: int | None = None) -> Model:
         """The model as it stood after `rounds` rounds, with that round's beta."""
         betas = tuple(self._beta_by_round[:rounds])
-        return Model(self._grower.forest(len(betas)), betas, self._readout)
+        return Model(self._grower.forest(len(betas)), betas, self.readout)
 
     def _newton_step(self, scores: Array) -> Array:
         predictions = self._loss.link(scores)

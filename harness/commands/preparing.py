@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field
 
+from harness.boosting.backends import BACKENDS
 from harness.commands.console import say
 from harness.config.cell import Cell
 from harness.config.plan import Plan
 from harness.data.dataset import Dataset
 from harness.data.loading import load_datasets
 from harness.data.splits import make_splits
-from harness.errors import DataError
+from harness.errors import ConfigError, DataError, check_known
+from harness.methods import METHODS
 from harness.methods.user_code import with_source_hash
 from harness.records.manifest import DatasetRecord
 from harness.records.provenance import describe_dataset
@@ -31,6 +33,7 @@ class Work:
 
 
 def prepare(plan: Plan, *, check_memory: bool) -> Work:
+    _check_names(plan)
     work = Work()
     for name, loaded in load_datasets(plan.entries):
         try:
@@ -41,6 +44,21 @@ def prepare(plan: Plan, *, check_memory: bool) -> Work:
             work.missing[name] = error
             say(f"{name}: {error}", "red")
     return work
+
+
+def _check_names(plan: Plan) -> None:
+    """A misspelt name in a rule or a comparison would match nothing, in silence."""
+    experiment, where = plan.experiment, plan.path.name
+    for name in experiment.method.keys() & METHODS.keys():
+        raise ConfigError(f"{where}: [method.{name}] takes a built-in name; choose another")
+    methods = [
+        *(name for dataset in plan.entries for name in plan.methods(dataset)),
+        *(name for rule in plan.rules for name in rule.methods),
+        *(name for pair in experiment.report.comparisons for name in (pair.method, pair.baseline)),
+    ]
+    backends = [*plan.backends, *(name for rule in plan.rules for name in rule.backends)]
+    check_known(methods, [*METHODS, *experiment.method], f"{where}: unknown method")
+    check_known(backends, BACKENDS, f"{where}: unknown back end")
 
 
 def _add(work: Work, plan: Plan, dataset: Dataset, check_memory: bool) -> None:

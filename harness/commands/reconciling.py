@@ -24,7 +24,7 @@ def cells_to_keep(plan: Plan, work: Work, earlier: Manifest) -> list[CellRecord]
     for record in earlier.cells:
         cell, loaded = record.cell, work.datasets.get(record.cell.dataset)
         current = with_source_hash(plan.cell(*cell.name), plan.folder)
-        splitting, data = plan.splitting(cell.dataset), loaded and loaded.sha256
+        splitting, data = plan.splitting(cell.dataset), loaded.sha256 if loaded else None
         reason = ", ".join(changes_since(earlier, cell, current, splitting, data, environment))
         passed_over = plan.request.narrows or _is_missing(plan, work, cell.dataset)
         if cell.name in running:

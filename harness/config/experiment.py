@@ -46,9 +46,9 @@ class Presentation(Table):
 
 
 class Experiment(Table):
-    datasets: tuple[str, ...] | None = Field(None, min_length=1)
-    backends: tuple[str, ...] = Field(("xgboost", "lightgbm"), min_length=1)
-    methods: tuple[str, ...] = Field(("gb", "wb"), min_length=1)
+    datasets: tuple[str, ...] | None = Field(default=None, min_length=1)
+    backends: tuple[str, ...] = Field(default=("xgboost", "lightgbm"), min_length=1)
+    methods: tuple[str, ...] = Field(default=("gb", "wb"), min_length=1)
     seed: StrictInt = 0
     protocol: Protocol = Protocol()
     search: Search = Search()

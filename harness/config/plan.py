@@ -23,7 +23,7 @@ from harness.config.overrides import CellRule, Changes, DatasetOverride, sort_ke
 from harness.config.reading import Table, validate
 from harness.config.search import Selection
 from harness.config.splitting import Splitting
-from harness.errors import ConfigError, did_you_mean
+from harness.errors import ConfigError, check_known
 
 FLOOR = "constant"
 """The method that every run includes."""
@@ -149,8 +149,8 @@ def make_plan(argument: str, config: Path | None, request: Request) -> Plan:
     if not entries or set(wanted) - entries.keys():
         entries = read_entries(find_config(config)) | entries
     if not request.datasets:
-        _check_known(wanted, entries, f"{path}: datasets")
-    _check_known(request.datasets or (), entries, "--datasets")
+        check_known(wanted, entries, f"{path}: datasets: unknown dataset")
+    check_known(request.datasets or (), entries, "--datasets: unknown dataset")
 
     overrides = {
         name: DatasetOverride.parse(table, f"{path} [overrides.{name}]")
@@ -160,8 +160,10 @@ def make_plan(argument: str, config: Path | None, request: Request) -> Plan:
     rules = [CellRule.parse(table, f"{path} [[cells]]") for table in experiment.cells]
     # A shipped experiment may cap a dataset that the user's datasets.toml does not have.
     if argument.endswith(".toml"):
-        _check_known(list(overrides), entries, f"{path}: overrides")
-        _check_known([name for r in rules for name in r.datasets], entries, f"{path}: cells")
+        check_known(list(overrides), entries, f"{path}: overrides: unknown dataset")
+        check_known(
+            [name for r in rules for name in r.datasets], entries, f"{path}: cells: unknown dataset"
+        )
     for name in overrides.keys() & entries.keys():
         entries[name] = entries[name].updated(overrides[name].entry, overrides[name].changes.where)
 
@@ -171,12 +173,6 @@ def make_plan(argument: str, config: Path | None, request: Request) -> Plan:
     if not plan.entries:
         raise ConfigError(f"{find_config(config)}: every entry is tagged large, or there is none")
     return plan
-
-
-def _check_known(names: Sequence[str], entries: Mapping[str, DatasetEntry], where: str) -> None:
-    for name in names:
-        if name not in entries:
-            raise ConfigError(f"{where}: unknown dataset {name!r}; {did_you_mean(name, entries)}")
 
 
 _IMPORT_KEYS = ("estimator", "classifier", "regressor")

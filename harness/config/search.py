@@ -51,10 +51,10 @@ class Selection(Table):
 
 
 class Search(Table):
-    trials: StrictInt = Field(30, ge=1, le=100_000)
+    trials: StrictInt = Field(default=30, ge=1, le=100_000)
     prune: StrictBool = True
     early_stopping: StrictBool = True
-    max_rounds: StrictInt = Field(500, ge=1, le=MAX_ROUNDS)
+    max_rounds: StrictInt = Field(default=500, ge=1, le=MAX_ROUNDS)
     shrinkage: Annotated[Dimension, _shrinkage, AS_TABLE] = Range(low=0.01, high=1.0, log=True)
     leaves: Annotated[Dimension, _leaves, AS_TABLE] = Range(low=2, high=64, log=True)
     extra_width: Annotated[Dimension, _width, AS_TABLE] = Range(low=1, high=15)
@@ -78,4 +78,4 @@ class Search(Table):
 
 class Curves(Table):
     shrinkage: tuple[Annotated[float, Field(gt=0, strict=True)], ...] = (0.001, 0.01, 0.1, 1.0)
-    max_rounds: StrictInt = Field(10_000, ge=1, le=MAX_ROUNDS)
+    max_rounds: StrictInt = Field(default=10_000, ge=1, le=MAX_ROUNDS)

@@ -6,9 +6,9 @@ from harness.config.reading import Table
 
 
 class Splitting(Table):
-    outer_folds: StrictInt = Field(5, ge=2, le=1000)
-    repeats: StrictInt = Field(1, ge=1, le=1000)
-    inner_folds: StrictInt = Field(5, ge=1, le=1000)
+    outer_folds: StrictInt = Field(default=5, ge=2, le=1000)
+    repeats: StrictInt = Field(default=1, ge=1, le=1000)
+    inner_folds: StrictInt = Field(default=5, ge=1, le=1000)
     """1 holds out a fifth of the training rows once, in place of cross-validation."""
-    holdout: float | None = Field(None, gt=0, lt=1)
-    max_rows: StrictInt | None = Field(None, ge=10)
+    holdout: float | None = Field(default=None, gt=0, lt=1)
+    max_rows: StrictInt | None = Field(default=None, ge=10)

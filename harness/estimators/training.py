@@ -17,19 +17,16 @@ def common_unit(readout: Readout) -> float:
     return float(np.exp(np.log(readout.scale).mean()))
 
 
-class _WatchedBoosting(Boosting):
-    """A fit that can say how well it is doing, with several targets counted alike."""
+def _training_error(fit: Boosting, loss: Loss, y: Array, weights: Array | None) -> float:
+    """The weighted mean squared error, with targets counted alike; for classes, the Brier score."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        errors = np.square((loss.link(fit.train_scores()) - y) / fit.readout.scale).mean(axis=1)
+    return float(np.average(errors, weights=weights))
 
-    def training_error(self) -> float:
-        """The weighted mean squared error of the predictions; for classes, the Brier score."""
-        scores = self._scaled_offset + self._beta.mix(self._grower.train_outputs())
-        with np.errstate(over="ignore", invalid="ignore"):
-            errors = np.square(self._loss.link(scores) - self._scaled_y).mean(axis=1)
-        return float(np.average(errors, weights=self._weights))
 
-    def held_out_loss(self, y: Array) -> float:
-        scale = self._readout.scale / common_unit(self._readout)
-        return self._loss.mean(self.held_out_scores() / scale, y / scale)
+def _held_out_loss(fit: Boosting, loss: Loss, y: Array) -> float:
+    scale = fit.readout.scale / common_unit(fit.readout)
+    return loss.mean(fit.held_out_scores() / scale, y / scale)
 
 
 def train(
@@ -37,7 +34,7 @@ def train(
 ) -> tuple[Model, Array]:
     """The model, and the held-out loss after each round that was grown."""
     binned = plan.backend.bin(rows, plan.trees.params, plan.trees.threads)
-    fit = _WatchedBoosting(
+    fit = Boosting(
         binned,
         y,
         loss,
@@ -47,7 +44,7 @@ def train(
         beta_shrinkage=plan.beta_shrinkage,
         weights=weights,
     )
-    errors = [fit.training_error()]
+    errors = [_training_error(fit, loss, y, weights)]
     losses: list[float] = []
     kept = 0
     while fit.rounds < plan.rounds and (plan.patience is None or fit.rounds - kept < plan.patience):
@@ -58,11 +55,11 @@ def train(
                 raise DivergedError(f"boosting overflowed; {remedy(plan)}") from error
             break  # the best round came before the trouble
         if held_out_y is not None:
-            losses.append(fit.held_out_loss(held_out_y))
+            losses.append(_held_out_loss(fit, loss, held_out_y))
         if plan.patience is None or not kept or losses[-1] < losses[kept - 1]:
             kept = fit.rounds
             if plan.patience or kept == plan.rounds or kept % ROUNDS_BETWEEN_CHECKS == 0:
-                errors.append(fit.training_error())
+                errors.append(_training_error(fit, loss, y, weights))
     if np.ptp(y, axis=0).any():  # a constant target leaves only rounding to compare
         check_progress(errors, plan, loss)
     return fit.model(kept), np.array(losses)

@@ -2,7 +2,7 @@
 
 from harness.config.cell import Cell
 from harness.data.dataset import Task
-from harness.errors import ConfigError, did_you_mean
+from harness.errors import check_known
 from harness.methods.base import Method
 from harness.methods.boosted import GradientBoosting, ParallelBoosting, WideBoosting
 from harness.methods.constant import Constant
@@ -21,6 +21,5 @@ METHODS: dict[str, type[Method]] = {
 def method_for(cell: Cell, task: Task, outputs: int) -> Method:
     if cell.estimator is not None:
         return Estimator.of(cell, task, outputs)
-    if cell.base not in METHODS:
-        raise ConfigError(f"unknown method {cell.base!r}; {did_you_mean(cell.base, METHODS)}")
+    check_known([cell.base], METHODS, "unknown method")
     return METHODS[cell.base].of(cell, task, outputs)

@@ -73,6 +73,9 @@ class Method(ABC):
     def gives_probabilities(self) -> bool:
         return True
 
+    def import_code(self) -> None:  # noqa: B027
+        """Called before the clock starts, so that no fit is charged for loading a library."""
+
     @abstractmethod
     def space(self, cell: Cell) -> Space: ...
 

@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Self, cast
 
 from harness.boosting.backends import get_backend
-from harness.boosting.beta import Beta, draw_beta, match_identity_scale, stack_identities
+from harness.boosting.backends.base import TreeSettings
+from harness.boosting.beta import (
+    NORMALISED_KINDS,
+    Beta,
+    draw_beta,
+    match_identity_scale,
+    stack_identities,
+)
 from harness.boosting.loop import Boosting
 from harness.config.cell import Cell
 from harness.config.search import Start
@@ -32,6 +39,9 @@ class Boosted(TreeMethod):
     def beta(self, settings: Settings, seed: int) -> Beta:
         return stack_identities(self.width(settings) // self.outputs, self.outputs)
 
+    def beta_shrinkage(self, settings: Settings) -> float:
+        return cast(float, settings.get("beta_shrinkage", 0.0))
+
     def shape(self, settings: Settings) -> Shape:
         shape, width = super().shape(settings), self.width(settings)
         # q trees each take a full Newton step in d dimensions, so together they step q / d times.
@@ -54,7 +64,7 @@ class Boosted(TreeMethod):
             self.beta(settings, seed),
             trees,
             start=self.start_at,
-            beta_shrinkage=cast(float, settings.get("beta_shrinkage", 0.0)),
+            beta_shrinkage=self.beta_shrinkage(settings),
         )
 
 
@@ -102,3 +112,9 @@ class WideBoosting(Boosted):
         if not self.equal_step:
             return beta
         return match_identity_scale(beta, shift_invariant=self.task == "multiclass")
+
+    def tree_settings(self, settings: Settings, seed: int) -> TreeSettings:
+        trees = super().tree_settings(settings, seed)
+        if self.equal_step or settings["beta"] not in NORMALISED_KINDS:
+            return trees
+        return trees.for_hessian_scale(self.beta(settings, seed).mean_squared_row_norm)

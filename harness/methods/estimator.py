@@ -11,7 +11,7 @@ from harness.boosting.losses import Array
 from harness.config.cell import Cell
 from harness.config.space import Settings, Space
 from harness.data.dataset import Task
-from harness.errors import ConfigError, did_you_mean
+from harness.errors import ConfigError, check_known
 from harness.methods.base import FinishedFit, Method, StagedFit
 from harness.methods.constant import Constant
 from harness.methods.fold import FoldData
@@ -37,13 +37,13 @@ class Estimator(Method):
     def gives_probabilities(self) -> bool:
         return hasattr(resolve_name(self.import_path), "predict_proba")
 
+    def import_code(self) -> None:
+        resolve_name(self.import_path)
+
     def space(self, cell: Cell) -> Space:
         assert cell.estimator is not None
         accepted = resolve_name(self.import_path)().get_params()
-        for name in cell.estimator.space:
-            if name not in accepted:
-                hint = did_you_mean(name, accepted)
-                raise ConfigError(f"{self.import_path} has no parameter {name!r}; {hint}")
+        check_known(cell.estimator.space, accepted, f"{self.import_path} has no parameter")
         return dict(sorted(cell.estimator.space.items()))
 
     def start(self, fold: FoldData, settings: Settings, seed: int) -> StagedFit:

@@ -3,17 +3,22 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from harness.boosting.backends import BACKENDS, get_backend
+from harness.boosting.backends import get_backend
 from harness.boosting.backends.base import TreeSettings
 from harness.config.cell import Cell
 from harness.config.search import Search
 from harness.config.space import Settings, Space
 from harness.data.dataset import Task
-from harness.errors import ConfigError, did_you_mean
+from harness.errors import ConfigError
 from harness.methods.base import Method, Shape
 
 TREE_SETTINGS = ("shrinkage", "leaves", "row_sample", "column_sample")
 BETA_SETTINGS = ("extra_width", "beta", "beta_shrinkage", "copies")
+
+# XGBoost's default min_child_weight means one row under squared error, where a row's hessian is 1.
+LOG_LOSS_ROW_HESSIAN = 0.25
+# A Newton step is 1 / p for a rare class, and unbounded ones wreck a fit in its first round.
+LARGEST_LOG_ODDS_STEP = 2.0
 
 
 @dataclass(frozen=True)
@@ -24,10 +29,8 @@ class TreeMethod(Method):
     def of(cls, cell: Cell, task: Task, outputs: int) -> Self:
         return cls(task, outputs, cell.backend)
 
-    def __post_init__(self) -> None:
-        if self.backend not in BACKENDS:
-            hint = did_you_mean(self.backend, BACKENDS)
-            raise ConfigError(f"unknown back end {self.backend!r}; {hint}")
+    def import_code(self) -> None:
+        get_backend(self.backend)
 
     def space(self, cell: Cell) -> Space:
         ours = {name: getattr(cell.search, name) for name in TREE_SETTINGS}
@@ -54,11 +57,14 @@ class TreeMethod(Method):
 
     def tree_settings(self, settings: Settings, seed: int) -> TreeSettings:
         given: dict[str, Any] = settings
+        classifies = self.task != "regression"
         return TreeSettings(
             shrinkage=self.shape(settings).tree_shrinkage or 0.0,
             leaves=given["leaves"],
             row_sample=float(given["row_sample"]),
             column_sample=float(given["column_sample"]),
             seed=seed,
+            row_hessian=LOG_LOSS_ROW_HESSIAN if classifies else 1.0,
+            largest_step=LARGEST_LOG_ODDS_STEP if classifies else 0.0,
             params={k: v for k, v in given.items() if k not in TREE_SETTINGS + BETA_SETTINGS},
         )

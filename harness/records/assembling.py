@@ -12,8 +12,8 @@ from harness.config.plan import FLOOR
 from harness.records.folder import Results
 from harness.records.manifest import DatasetRecord, Manifest
 from harness.records.rows import Row, failed_rows, study_rows
-from harness.records.tables import CELL, SCHEMAS
-from harness.sweep.driver import CellName, Harvest
+from harness.records.tables import SCHEMAS, of_cells
+from harness.sweep.driver import Harvest
 from harness.sweep.study import Study
 
 CONTROLS = ("gb-parallel", "native")
@@ -37,7 +37,7 @@ def assemble_results(
     tables = {}
     for name, schema in SCHEMAS.items():
         parts = [schema.frame(rows[name])]
-        parts += [_of_cells(earlier[name], kept)] if earlier and kept else []
+        parts += [of_cells(earlier[name], kept)] if earlier and kept else []
         tables[name] = schema.arrange(pd.concat(parts))
     comparisons = compare_recorded(manifest, tables["scores"], tables["blocks"])
     return Results(manifest, **(tables | {"comparisons": comparisons}))
@@ -64,10 +64,6 @@ def with_comparisons(report: Presentation, methods: Iterable[str]) -> Presentati
         pairs = [(wb, baseline) for baseline, wb in pairs]
     comparisons = tuple(Comparison(method=method, baseline=baseline) for method, baseline in pairs)
     return report.model_copy(update={"comparisons": comparisons})
-
-
-def _of_cells(table: pd.DataFrame, cells: set[CellName]) -> pd.DataFrame:
-    return table[pd.MultiIndex.from_frame(table[list(CELL)]).isin(cells)]
 
 
 def _designs(datasets: Mapping[str, DatasetRecord]) -> dict[str, Design]:

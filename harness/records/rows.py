@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from harness.config.plan import FLOOR
 from harness.config.space import Range
 from harness.identity import canonical_json
 from harness.sweep.metrics import metrics_for
@@ -22,7 +23,7 @@ def study_rows(
 ) -> dict[str, list[Row]]:
     tables = {
         "scores": _scores(study, result),
-        "trials": (_trial(study, trial) for trial in result.trials if study.space),
+        "trials": (_trial(study, trial) for trial in result.trials if study.cell.base != FLOOR),
         "curves": _curves(study, result, curves),
         "blocks": (
             {"metric": metric, "block": block, "value": value}
@@ -53,7 +54,7 @@ def _model(study: Study, trial: Trial) -> Row:
 
 def _scores(study: Study, result: StudyResult) -> Iterator[Row]:
     winner = _model(study, result.best) | {
-        "trial": result.winner if study.space else None,
+        "trial": None if study.cell.base == FLOOR else result.winner,
         "selected_on": study.cell.selection.select_on,
         "at_limit": " ".join(_limits(study, result.best)) or None,
         "status": "ok",

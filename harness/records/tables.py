@@ -1,7 +1,6 @@
 """The columns of each CSV file in results/, and the order of its rows."""
 
-import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,7 +39,7 @@ class Schema:
     def to_bytes(self, frame: pd.DataFrame) -> bytes:
         return self.arrange(frame).to_csv(index=False, lineterminator="\n").encode()
 
-    def read(self, source: Path | io.BytesIO) -> pd.DataFrame:
+    def read(self, source: Path) -> pd.DataFrame:
         # Only an empty field is missing, since a dataset may well be called "NA".
         frame = pd.read_csv(
             source,
@@ -50,6 +49,10 @@ class Schema:
             float_precision="round_trip",
         )
         return frame[list(self.dtypes)]
+
+
+def of_cells(table: pd.DataFrame, cells: Collection[tuple[str, str, str]]) -> pd.DataFrame:
+    return table[pd.MultiIndex.from_frame(table[list(CELL)]).isin(cells)]
 
 
 SCHEMAS = {
@@ -69,7 +72,7 @@ SCHEMAS = {
         _SPLIT | {"trial": "Int64"},
         {
             "state": "str",  # complete, pruned or diverged
-            "stage": "str",  # given, search, scout or descent
+            "stage": "str",  # given, search, scout, descent or repeat
             "folds": "Int64",  # how many inner folds it ran on
             "loss": "float64",  # the tuned metric (1 - AUC for auc), averaged over those folds
             "first_fold_loss": "float64",  # the same on fold 0, which every trial runs

@@ -26,8 +26,8 @@ class Sampler:
         self.told = 0
 
     def tell(self, trial: Trial) -> None:
-        settings, losses = trial.proposal.settings, [fold.loss for fold in trial.folds]
-        self._study.add_trial(frozen_trial(self._space, settings, trial.state, losses))
+        settings, folds = trial.proposal.settings, len(trial.folds)
+        self._study.add_trial(frozen_trial(self._space, settings, trial.state, trial.loss, folds))
         self.told += 1
 
     def ask(self, seed: int, given: Mapping[str, Value]) -> Settings:
@@ -59,7 +59,9 @@ def _suggest(trial: optuna.Trial, name: str, dimension: Dimension) -> Value:
     return min(max(float(f"{value:.4g}"), dimension.low), dimension.high)
 
 
-def frozen_trial(space: Space, settings: Settings, state: str, losses: list[float]) -> FrozenTrial:
+def frozen_trial(
+    space: Space, settings: Settings, state: str, loss: float, folds: int
+) -> FrozenTrial:
     """TPE ranks pruned trials by how far they got. It would ignore a failed one and try it again,
     so a diverged trial is told as pruned before its first fold, which ranks last."""
     params: Settings = {}
@@ -71,13 +73,12 @@ def frozen_trial(space: Space, settings: Settings, state: str, losses: list[floa
                 continue
         if not is_fixed(dimension):
             params[name], distributions[name] = settings[name], _distribution(dimension)
-    mean = None if state == "diverged" else sum(losses) / len(losses)
     return optuna.trial.create_trial(
         state=TrialState.COMPLETE if state == "complete" else TrialState.PRUNED,
-        value=mean if state == "complete" else None,
+        value=loss if state == "complete" else None,
         params=params,
         distributions=distributions,
-        intermediate_values={} if mean is None else {len(losses): mean},
+        intermediate_values={} if state == "diverged" else {folds: loss},
     )
 
 

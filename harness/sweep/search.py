@@ -11,7 +11,8 @@ from dataclasses import replace
 
 from harness.config.space import fixed
 from harness.errors import HarnessError
-from harness.identity import derive_seed
+from harness.identity import canonical_json, derive_seed
+from harness.methods.trees import TreeMethod
 from harness.sweep.metrics import loss_metric
 from harness.sweep.sampler import Sampler
 from harness.sweep.schedule import plan_schedule
@@ -34,7 +35,10 @@ async def search(study: Study, run: Run, on_trial: Callable[[], None]) -> StudyR
         for number in range(study.trials):
             seen = [await trial for trial in running[: proposer.trials_seen_by(number)]]
             proposal = proposer.propose(number, seen)
-            race = _race(study, proposal, leader_of(seen), running[:number], run)
+            if (original := proposer.original_of(proposal)) is None:
+                race = _race(study, proposal, leader_of(seen), running[:number], run)
+            else:
+                race = _repeat(proposal, running[original])
             running.append(group.create_task(race))
             running[-1].add_done_callback(lambda _: on_trial())
     trials = [trial.result() for trial in running]
@@ -57,13 +61,22 @@ class _Proposer:
     def __init__(self, study: Study) -> None:
         self._study, space = study, study.space
         free_trials = study.trials - len(study.first_trials)
-        has_schedule = study.cell.search.prune and study.cell.estimator is None and space
+        # A raw shrinkage is another step at every width, so none would be fair to scout at.
+        steps_alike = study.cell.selection.equal_step and isinstance(study.method, TreeMethod)
+        has_schedule = study.cell.search.prune and steps_alike
         self._schedule = plan_schedule(space["shrinkage"], free_trials) if has_schedule else None
         self._ladder = self._schedule.ladder if self._schedule else ()
         self._sampled = study.trials - len(self._ladder)
         if self._schedule:
             space = space | {"shrinkage": fixed(self._schedule.scout_shrinkage)}
         self._sampler = Sampler(space)
+        self._first_numbers: dict[str, int] = {}
+
+    def original_of(self, proposal: Proposal) -> int | None:
+        """The earlier trial with the same settings and seed, as is common in a small space."""
+        key = canonical_json([proposal.settings, proposal.seed])
+        first = self._first_numbers.setdefault(key, proposal.number)
+        return None if first == proposal.number else first
 
     def trials_seen_by(self, number: int) -> int:
         lagged = max(0, number - LAG + 1)
@@ -86,6 +99,12 @@ class _Proposer:
         # Scouts share their random draws, so that a race between them is about their settings.
         seed = derive_seed(study.seed, "fit", 0 if stage == "scout" else number)
         return Proposal(number, stage, settings, seed)
+
+
+async def _repeat(proposal: Proposal, original: asyncio.Task[Trial]) -> Trial:
+    trial = await original
+    free = [replace(f, rounds_grown=0, cpu_seconds=0.0, tree_seconds=0.0) for f in trial.folds]
+    return Trial(replace(proposal, stage="repeat"), trial.state, free)
 
 
 async def _race(

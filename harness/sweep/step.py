@@ -55,6 +55,7 @@ class Outcome:
 
 
 def run_step(step: Step, problem: Problem) -> Outcome:
+    step.method.import_code()
     started = time.thread_time()
     method, fold = step.method, problem.fold(step.place)
     y = method.loss.encode(problem.dataset.targets[fold.held_out], method.outputs)

@@ -38,11 +38,11 @@ class Bound:
     """How long the leader would have needed at this fit's shrinkage."""
 
     def is_out_of_reach(self, best_so_far: Sequence[float], max_rounds: int) -> bool:
-        """Even if the curve stopped flattening now. Pruning at a fixed round would kill small λ."""
+        """Even at its present rate of decay. Pruning at a fixed round would kill small λ."""
         rounds = len(best_so_far)
         window = max(3, rounds // 5)
         if rounds <= window:
             return False
-        slope = (best_so_far[-1 - window] - best_so_far[-1]) / window
+        now, before = best_so_far[-1], best_so_far[-1 - window]
         horizon = min(max_rounds - rounds, max(rounds, self.expected_rounds))
-        return best_so_far[-1] - slope * horizon > self.loss
+        return now > 0 and now * (now / before) ** (horizon / window) > self.loss

@@ -22,7 +22,7 @@ def reloaded(model, folder):
 
 def test_a_loaded_model_is_the_saved_one(problem, backend, raw_scores, tmp_path):
     make, X, y = problem
-    model = make(backend, rounds=np.int64(4), extra_width=0, beta_shrinkage=0.01).fit(X, y)
+    model = make(backend, rounds=np.int64(4), beta_shrinkage=0.01).fit(X, y)
     loaded = reloaded(model, tmp_path)
     assert vars(loaded).keys() == vars(model).keys()
     assert loaded.get_params() == model.get_params()

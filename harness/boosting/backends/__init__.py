@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from harness.boosting.backends.base import Backend
-from harness.errors import ConfigError, did_you_mean
+from harness.errors import check_known
 
 BACKENDS = {
     "xgboost": "harness.boosting.backends.xgboost",
@@ -13,6 +13,5 @@ BACKENDS = {
 
 
 def get_backend(name: str) -> Backend:
-    if name not in BACKENDS:
-        raise ConfigError(f"unknown back end {name!r}; {did_you_mean(name, BACKENDS)}")
+    check_known([name], BACKENDS, "unknown back end")
     return import_module(BACKENDS[name]).BACKEND

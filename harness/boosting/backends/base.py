@@ -4,14 +4,14 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.boosting.losses import Array
-from harness.errors import ConfigError, did_you_mean
+from harness.errors import ConfigError, check_known
 
 Features = NDArray[np.float32]
 Outputs = NDArray[np.floating]
@@ -30,8 +30,20 @@ class TreeSettings:
     """The library's own, by canonical name. They win over the fields above."""
     penalty_scale: float = 1.0
     """Multiplies those of the library's default penalties that are in units of the hessian."""
+    row_hessian: float = 1.0
+    """What one row weighs at most: XGBoost's default for the lightest leaf."""
+    largest_step: float = 0.0
+    """A bound on each leaf's value before shrinkage, or 0 for none."""
     target_scale: float = 1.0
     """What the target was divided by, so that penalties in `params` keep their meaning."""
+
+    def for_hessian_scale(self, scale: float) -> "TreeSettings":
+        """The same default penalties, for a beta that multiplies the hessians by `scale`."""
+        return replace(
+            self,
+            penalty_scale=self.penalty_scale * scale,
+            largest_step=self.largest_step / scale**0.5,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,16 +143,18 @@ class Backend(ABC):
     def canonical(self, params: Params) -> dict[str, Any]:
         """Checked and renamed, since the libraries ignore a misspelt or repeated parameter."""
         aliases, renamed = self.aliases(), {}
+        check_known(params, aliases, f"{self.name} has no parameter")
         for given, value in params.items():
-            if given not in aliases:
-                hint = did_you_mean(given, aliases)
-                raise ConfigError(f"{self.name} has no parameter {given!r}; {hint}")
             if aliases[given] in self.reserved:
                 raise ConfigError(f"the {self.name} parameter {given!r} is set by the harness")
             if aliases[given] in renamed:
                 raise ConfigError(f"{self.name} gets {aliases[given]!r} twice, once as {given!r}")
             renamed[aliases[given]] = value
         return renamed
+
+    def default_penalties(self, settings: TreeSettings) -> dict[str, Any]:
+        """The library's parameters that regularise a leaf, where `params` does not set them."""
+        return {}
 
     def library_params(self, settings: TreeSettings) -> dict[str, Any]:
         """Our settings under the library's names, then the user's parameters on top."""
@@ -150,4 +164,4 @@ class Backend(ABC):
             for name, power in self.target_powers.items()
             if name in settings.params
         }
-        return ours | dict(settings.params) | rescaled
+        return self.default_penalties(settings) | ours | dict(settings.params) | rescaled

@@ -102,7 +102,6 @@ class _Binned(Binned):
         chosen = BACKEND.library_params(settings)
         defaults = {
             "bagging_freq": int(chosen["bagging_fraction"] < 1),  # at 0 the fraction is ignored
-            "min_sum_hessian_in_leaf": _DEFAULT_MIN_HESSIAN * settings.penalty_scale,
             "seed": settings.seed,
             "deterministic": True,
             # Left to choose, LightGBM times both layouts at the start of every fit.
@@ -163,6 +162,12 @@ class LightGBM(Backend):
             # dart and rf rewrite earlier trees, so round B's model cannot be read off later.
             raise ConfigError(f"lightgbm's boosting = {renamed['boosting']!r} is not supported")
         return renamed
+
+    def default_penalties(self, settings: TreeSettings) -> dict[str, Any]:
+        return {
+            "min_sum_hessian_in_leaf": _DEFAULT_MIN_HESSIAN * settings.penalty_scale,
+            "max_delta_step": settings.largest_step,
+        }
 
     def bin(self, rows: Rowset, params: Params, threads: int = 1) -> Binned:
         if rows.train.shape[1] and (binned := _Binned(rows, params, threads)).splittable:

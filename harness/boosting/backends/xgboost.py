@@ -106,8 +106,6 @@ class _Binned(Binned):
             # Under the default depth limit, asking for 60 leaves can give 52.
             "max_depth": 0,
             "grow_policy": "lossguide",
-            "min_child_weight": settings.penalty_scale,
-            "reg_lambda": settings.penalty_scale,
             "seed": settings.seed,
             # Boosters in one thread otherwise share a random stream.
             "seed_per_iteration": True,
@@ -156,6 +154,13 @@ class XGBoost(Backend):
     def aliases(self) -> Mapping[str, str]:
         canonical = (*_TREE_PARAMETERS.split(), *_ALIASES.values(), *self.reserved)
         return {name: name for name in canonical} | _ALIASES
+
+    def default_penalties(self, settings: TreeSettings) -> dict[str, Any]:
+        return {
+            "min_child_weight": settings.row_hessian * settings.penalty_scale,
+            "reg_lambda": settings.penalty_scale,
+            "max_delta_step": settings.largest_step,
+        }
 
     def bin(self, rows: Rowset, params: Params, threads: int = 1) -> Binned:
         return _Binned(rows, params, threads) if rows.train.shape[1] else Unsplittable(rows)

@@ -1,18 +1,18 @@
 """The workers of a Dask cluster, which need not share a file system with the driver."""
 
 import asyncio
-import io
-import os
+import importlib
+import sys
 import tempfile
-import zipfile
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 from threadpoolctl import threadpool_limits
 
 from harness.errors import ConfigError
+from harness.files import write_atomically
 from harness.sweep.environment import numerics
 from harness.sweep.executors.base import WorkerLostError
 from harness.sweep.problem import Problem
@@ -31,6 +31,22 @@ class _SharedProblem(WorkerPlugin):
         threadpool_limits(1)
 
 
+class _UserCode(WorkerPlugin):
+    """The user's own modules, in place of any that an earlier run left in the worker."""
+
+    def __init__(self, files: Collection[Path], folder: Path) -> None:
+        self.sources = {file.relative_to(folder): file.read_bytes() for file in files}
+
+    def setup(self, worker: Any) -> None:
+        folder = Path(tempfile.mkdtemp(dir=worker.local_directory))
+        write_atomically({folder / path: source for path, source in self.sources.items()})
+        for path in self.sources:
+            module = ".".join(path.with_suffix("").parts).removesuffix(".__init__")
+            sys.modules.pop(module, None)
+        sys.path.insert(0, str(folder))
+        importlib.invalidate_caches()
+
+
 class DaskExecutor:
     def __init__(self, address: str, user_files: Collection[Path], user_folder: Path) -> None:
         try:
@@ -44,7 +60,7 @@ class DaskExecutor:
         except ImportError as error:
             raise ConfigError(f"the Dask workers lack the harness: {error}") from error
         if user_files:
-            self._upload(user_files, user_folder)
+            self._share("user code", _UserCode(user_files, user_folder))
 
     @property
     def workers(self) -> int:
@@ -52,14 +68,12 @@ class DaskExecutor:
 
     async def run(self, step: Step, problem: Problem) -> Outcome:
         if problem.key not in self._plugins:
-            # Named after this client, so that two runs on one cluster leave each other alone.
-            self._plugins[problem.key] = f"{self._client.id}-{problem.key}"
-            self._client.register_plugin(_SharedProblem(problem), self._plugins[problem.key])
+            self._share(problem.key, _SharedProblem(problem))
         future = self._client.submit(_run, step, self._plugins[problem.key], numerics(), pure=False)
         # The future resolves on the client's own event loop, in another thread.
-        result = asyncio.run_coroutine_threadsafe(_await(future), self._client.loop.asyncio_loop)
+        loop = cast(Any, self._client.loop).asyncio_loop
         try:
-            return await asyncio.wrap_future(result)
+            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_await(future), loop))
         except KilledWorker as error:
             raise WorkerLostError from error
 
@@ -69,9 +83,10 @@ class DaskExecutor:
                 self._client.unregister_worker_plugin(name)
         self._client.close()
 
-    def _upload(self, files: Collection[Path], folder: Path) -> None:
-        for file in sorted(files):
-            self._client.upload_file(str(file))
+    def _share(self, key: str, plugin: WorkerPlugin) -> None:
+        # Named after this client, so that two runs on one cluster leave each other alone.
+        self._plugins[key] = f"{self._client.id}-{key}"
+        self._client.register_plugin(plugin, self._plugins[key])
 
 
 async def _await(future: Any) -> Outcome:
@@ -90,4 +105,4 @@ def _check_versions(ours: dict[str, str], theirs: dict[str, str], worker: str) -
 def _run(step: Step, plugin: str, driver_versions: dict[str, str]) -> Outcome:
     worker = get_worker()
     _check_versions(driver_versions, numerics(), worker.address)  # it may have joined late
-    return run_step(step, worker.plugins[plugin].problem)
+    return run_step(step, cast(_SharedProblem, worker.plugins[plugin]).problem)

@@ -1,0 +1,45 @@
+"""`harness export`: the recorded trials as Optuna studies, for optuna-dashboard."""
+
+import json
+from pathlib import Path
+
+import optuna
+from sqlalchemy.exc import SQLAlchemyError
+
+from harness.commands.console import say
+from harness.commands.workspace import Workspace
+from harness.config.experiment import experiment_name
+from harness.errors import ConfigError
+from harness.methods import method_for
+from harness.records import load_results
+from harness.records.tables import CELL
+from harness.sweep.sampler import frozen_trial
+
+
+def export(experiment: str, out: Path, url: str) -> None:
+    results = load_results(Workspace(out, experiment_name(experiment)).results)
+    manifest = results.manifest
+    cells = {record.cell.name: record.cell for record in manifest.cells}
+    try:
+        storage = optuna.storages.RDBStorage(url)
+    except (SQLAlchemyError, ImportError) as error:
+        raise ConfigError(f"--storage takes a URL such as sqlite:///studies.db: {error}") from error
+
+    existing, added = set(optuna.get_all_study_names(storage)), 0
+    for (*cell_name, split), trials in results.trials.groupby([*CELL, "split"]):
+        cell = cells[tuple(cell_name)]
+        if (name := f"{manifest.name} / {cell} / split {split}") in existing:
+            say(f"{name} is already there, and is left as it is", "yellow")
+            continue
+        dataset = manifest.datasets[cell.dataset]
+        space = (
+            cell.estimator.space
+            if cell.estimator
+            else method_for(cell, dataset.task, dataset.outputs).space(cell)
+        )
+        optuna.create_study(storage=storage, study_name=name).add_trials(
+            frozen_trial(space, json.loads(row.settings), row.state, row.loss, int(row.folds))
+            for row in trials.itertuples()
+        )
+        added += 1
+    say(f"Exported {added} studies. Open them with: optuna-dashboard {url}")

@@ -1,0 +1,98 @@
+"""`harness refit`: a recorded winner, fitted on all of its dataset and saved as an estimator."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.boosting.backends import get_backend
+from harness.commands.console import say
+from harness.commands.replaying import Replay, Winner
+from harness.commands.workspace import Workspace
+from harness.config.experiment import experiment_name
+from harness.data.dataset import Column, Dataset
+from harness.errors import ConfigError, DataError
+from harness.estimators import WideBoostingClassifier, WideBoostingRegressor
+from harness.methods import method_for
+from harness.methods.boosted import Boosted
+from harness.records import load_results
+
+
+def refit(
+    experiment: str,
+    out: Path,
+    config: Path | None,
+    cell_name: tuple[str, str, str],
+    split: int,
+    path: Path,
+) -> None:
+    results = load_results(Workspace(out, experiment_name(experiment)).results)
+    replay = Replay(results, experiment, config)
+    [(name, problem)] = replay.problems(cell_name[:1])
+    if isinstance(problem, DataError):
+        raise DataError(f"{name}: {problem}")
+    dataset, entry = problem.dataset, results.manifest.datasets[name].entry
+
+    cells = [cell for cell in replay.cells(name) if cell.estimator is None]
+    methods = {cell.name: (cell, method_for(cell, dataset.task, dataset.outputs)) for cell in cells}
+    boosted = {
+        key: (c, method) for key, (c, method) in methods.items() if isinstance(method, Boosted)
+    }
+    if cell_name not in boosted:
+        choices = ", ".join(f"--backend {backend} --method {m}" for _, backend, m in boosted)
+        raise ConfigError(f"{' / '.join(cell_name)} cannot be refitted; choose from {choices}")
+    if "fill_missing" in entry:
+        raise ConfigError(
+            f"{name} uses fill_missing, which a saved model would not apply to new rows"
+        )
+    cell, method = boosted[cell_name]
+
+    model = _estimator(method, replay.winner(cell, split), dataset)
+    model.fit(_features(dataset), _targets(dataset)).save(path)
+    say(f"Saved {cell}, fitted on {len(dataset.targets):,} rows, to {path}")
+    say(f"Open it with harness.{type(model).__name__}.load({str(path)!r})")
+    if "transform" in entry:
+        say(f"It predicts {entry['transform']} of the target.", "yellow")
+
+
+def _estimator(
+    method: Boosted, winner: Winner, dataset: Dataset
+) -> WideBoostingClassifier | WideBoostingRegressor:
+    trees = method.tree_settings(winner.settings, winner.seed)
+    params = {**get_backend(method.backend).default_penalties(trees), **trees.params}
+    leaves: dict[str, Any] = {"leaves": trees.leaves} if trees.leaves else {}
+    kind = WideBoostingRegressor if dataset.task == "regression" else WideBoostingClassifier
+    return kind(
+        backend=method.backend,
+        shrinkage=trees.shrinkage,
+        rounds=winner.rounds,
+        beta=method.beta(winner.settings, winner.seed).matrix,
+        beta_shrinkage=method.beta_shrinkage(winner.settings),
+        start=method.start_at,
+        backend_params=params if leaves else params | {"max_leaves": 0},
+        random_state=winner.seed,
+        row_sample=trees.row_sample,
+        column_sample=trees.column_sample,
+        categories=dataset.encoding,
+        **leaves,
+    )
+
+
+def _features(dataset: Dataset) -> pd.DataFrame:
+    pairs = zip(dataset.columns, dataset.values.T, strict=True)
+    return pd.DataFrame({column.name: _cells(column, values) for column, values in pairs})
+
+
+def _cells(column: Column, values: Any) -> Any:
+    if column.kind == "categorical":
+        codes = np.nan_to_num(values, nan=-1).astype(np.intp)
+        return pd.Categorical.from_codes(codes, column.levels)
+    return pd.to_datetime(values.astype(float), unit="s") if column.kind == "date" else values
+
+
+def _targets(dataset: Dataset) -> Any:
+    if dataset.task in ("binary", "multiclass"):
+        return np.array(dataset.classes)[dataset.targets[:, 0].astype(np.intp)]
+    targets = dataset.targets.astype(int if dataset.task == "multilabel" else float)
+    return targets[:, 0] if dataset.outputs == 1 else targets

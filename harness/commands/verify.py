@@ -1,0 +1,122 @@
+"""`harness verify`: refit the recorded winners, and compare with the record."""
+
+import asyncio
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import fmean
+
+import joblib
+import pandas as pd
+from rich.table import Table
+
+from harness.commands.console import console, say
+from harness.commands.replaying import Replay, Winner
+from harness.commands.workspace import Workspace
+from harness.config.experiment import experiment_name
+from harness.errors import ConfigError, DataError, HarnessError
+from harness.records import Results, load_results
+from harness.records.assembling import compare_recorded
+from harness.records.changes import describe_differences
+from harness.records.provenance import current_environment
+from harness.sweep.driver import run_step_safely
+from harness.sweep.executors.local import LocalExecutor
+from harness.sweep.metrics import metrics_for
+from harness.sweep.step import Outcome
+from harness.sweep.study import Study, make_studies
+
+TOLERANCE = 1e-9
+"""Relative. It allows for the last bits of a sum on another processor, and for nothing more."""
+
+
+@dataclass(frozen=True)
+class _Check:
+    study: Study
+    winner: Winner
+    refitted: Outcome
+
+    @property
+    def recorded(self) -> dict[str, float]:
+        return dict(zip(self.winner.scores["metric"], self.winner.scores["value"], strict=True))
+
+    def mismatches(self) -> Iterator[str]:
+        where = f"{self.study.cell}, split {self.study.split}"
+        for metric in metrics_for(self.study.method):
+            then, now = (s.get(metric, math.inf) for s in (self.recorded, self.refitted.metrics))
+            if not (math.isclose(then, now, rel_tol=TOLERANCE) or (pd.isna(then) and pd.isna(now))):
+                yield f"{where}: {metric} was recorded as {then} and recomputed as {now}"
+        shape = self.study.method.shape(self.winner.settings)
+        size = {"rounds": self.winner.rounds, "trees": self.winner.rounds * (shape.width or 0)}
+        for column, value in (asdict(shape) | size).items() if shape.width else ():
+            if value is not None and not (self.winner.scores[column] == value).all():
+                yield f"{where}: {column} in scores.csv is not the winning trial's {value}"
+
+
+def verify(
+    experiment: str,
+    out: Path,
+    config: Path | None,
+    datasets: Sequence[str] | None,
+    jobs: int | None,
+) -> int:
+    results = load_results(Workspace(out, experiment_name(experiment)).results)
+    replay = Replay(results, experiment, config)
+    then, now = results.manifest.environment.model_dump(), current_environment().model_dump()
+    if differences := list(describe_differences(then, now)):
+        say(f"The environment differs, so scores may too: {', '.join(differences)}", "yellow")
+
+    faults = _edited_comparisons(results)
+    winners: dict[Study, Winner] = {}
+    for name, problem in replay.problems(datasets or list(results.manifest.datasets)):
+        if isinstance(problem, DataError):
+            faults.append(f"{name}: {problem}")
+            continue
+        for cell in replay.cells(name):
+            try:
+                replay.check_estimator(cell)
+                studies = make_studies(cell, problem, "manifest.json")
+                winners |= {study: replay.winner(cell, study.split) for study in studies}
+            except ConfigError:
+                raise
+            except HarnessError as error:
+                faults.append(str(error))
+
+    checks = asyncio.run(_refit(winners, jobs or joblib.cpu_count()))
+    console.print(_side_by_side(checks))
+    faults += [fault for check in checks for fault in check.mismatches()]
+    for fault in faults:
+        say(fault, "red")
+    say(f"Not verified: {len(faults)} fault(s)." if faults else f"All {len(checks)} refits match.")
+    return 1 if faults else 0
+
+
+async def _refit(winners: dict[Study, Winner], workers: int) -> list[_Check]:
+    async def refit(study: Study, winner: Winner) -> _Check:
+        step = study.refit_step(winner.settings, winner.seed, winner.rounds)
+        return _Check(study, winner, await run_step_safely(step, study.problem, executor))
+
+    with closing(LocalExecutor(workers)) as executor:
+        return await asyncio.gather(*(refit(*pair) for pair in winners.items()))
+
+
+def _edited_comparisons(results: Results) -> list[str]:
+    recomputed = compare_recorded(results.manifest, results.scores, results.blocks)
+    try:
+        pd.testing.assert_frame_equal(results.comparisons, recomputed, rtol=1e-6, atol=1e-12)
+    except AssertionError:
+        return ["comparisons.csv does not follow from scores.csv"]
+    return []
+
+
+def _side_by_side(checks: Sequence[_Check]) -> Table:
+    table = Table("Cell", "Mean of", "Recorded", "Recomputed", "Match", box=None)
+    for name in dict.fromkeys(check.study.cell.name for check in checks):
+        own = [check for check in checks if check.study.cell.name == name]
+        metric = metrics_for(own[0].study.method)[0]
+        sides = ([c.recorded for c in own], [c.refitted.metrics for c in own])
+        means = (f"{fmean(s.get(metric, math.nan) for s in side):.6g}" for side in sides)
+        matches = not any(fault for check in own for fault in check.mismatches())
+        table.add_row(str(own[0].study.cell), metric, *means, "yes" if matches else "NO")
+    return table

@@ -1,0 +1,103 @@
+import pytest
+
+from harness.commands.preparing import prepare
+from harness.config.experiment import SHIPPED
+from harness.config.plan import Request, make_plan
+from harness.config.space import Choice, Range, parse_dimension
+from harness.errors import ConfigError
+
+
+@pytest.fixture
+def plan(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "datasets.toml").write_text(
+        'a.builtin = "wine"\nb.builtin = "iris"\nbig = {builtin = "digits", tags = ["large"]}'
+    )
+
+    def make(text, **request):
+        (tmp_path / "mine.toml").write_text(text)
+        return make_plan("mine.toml", None, Request(**request))
+
+    return make
+
+
+def test_an_empty_file_runs_every_entry_that_is_not_large(plan):
+    default = plan("")
+    assert (default.name, list(default.entries)) == ("mine", ["a", "b"])
+    assert default.methods("a") == ["gb", "wb", "constant"]
+    assert list(plan("", datasets=["big"]).entries) == ["big"]
+
+
+def test_the_most_particular_setting_wins(plan):
+    text = """
+    search = {trials = 1, max_rounds = 1, leaves = 2, xgboost.gamma = 1}
+    method.long = {base = "gb", max_rounds = 2, trials = 2}
+    overrides.a = {search.trials = 3, leaves = 3, max_rows = 50, drop = ["hue"]}
+    cells = [{datasets = ["a"], backends = ["xgboost"], leaves = 4, xgboost.alpha = 2}]
+    """
+
+    def resolved(dataset, backend, method, **request):
+        search = plan(text, **request).cell(dataset, backend, method).search
+        return search.max_rounds, search.trials, *search.leaves.choices, sorted(search.xgboost)
+
+    assert resolved("b", "xgboost", "gb") == (1, 1, 2, ["gamma"])
+    assert resolved("b", "xgboost", "long") == (2, 2, 2, ["gamma"])
+    assert resolved("a", "lightgbm", "long") == (2, 3, 3, ["gamma"])
+    assert resolved("a", "xgboost", "long", trials=9) == (2, 9, 4, ["alpha", "gamma"])
+    assert (plan(text).splitting("a").max_rows, plan(text).splitting("b").max_rows) == (50, None)
+    assert plan(text).entries["a"].drop == ("hue",)
+
+
+@pytest.mark.parametrize(
+    ("given", "meaning"),
+    [
+        (3, Choice(choices=(3,))),
+        ([3, 3], Choice(choices=(3,))),
+        ([1, 9], Range(low=1, high=9)),
+        ([1, 2, 4], Choice(choices=(1, 2, 4))),
+        ([True, False], Choice(choices=(True, False))),
+        ({"choices": [1, 9]}, Choice(choices=(1, 9))),
+        ({"low": 0.1, "high": 9, "log": True}, Range(low=0.1, high=9, log=True)),
+    ],
+)
+def test_ways_to_write_a_dimension(given, meaning):
+    assert parse_dimension(given) == meaning
+
+
+def test_a_shrinkage_between_whole_numbers_is_still_real(plan):
+    assert not plan("search.shrinkage = [1, 2]").experiment.search.shrinkage.whole
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("serch.trials = 3", "did you mean 'search'"),
+        ("search.trails = 3", "did you mean 'trials'"),
+        ('search.trials = "many"', "search.trials.*integer"),
+        ("search.shrinkage = [1.0, 0.1]", "low end 1.0 is above"),
+        ("search.shrinkage = 0", "above 0"),
+        ("search.leaves = [2.5, 8]", "whole number"),
+        ('search.beta = ["X"]', "I, In, R or Rn"),
+        ('datasets = ["bigg"]', "did you mean 'big'"),
+        ("overrides.c.trials = 3", "unknown dataset 'c'"),
+        ("overrides.a.max_row = 30", "did you mean 'max_rows'"),
+        ("overrides.a = {trials = 3, search.trials = 4}", "given twice"),
+        ('method.x = {base = "gb", outer_folds = 3}', "share their splits"),
+        ("method.x.trials = 3", "either `base`"),
+        ('method.constant.base = "gb"', "built-in name"),
+        ('cells = [{methods = ["wbb"], trials = 3}]', "did you mean 'wb'"),
+        ('cells = [{backends = ["xgbost"], trials = 3}]', "did you mean 'xgboost'"),
+        ('report.comparisons = [{method = "wbb", baseline = "gb"}]', "did you mean 'wb'"),
+    ],
+)
+def test_a_mistake_names_the_file_and_the_remedy(plan, text, message):
+    with pytest.raises(ConfigError, match=f"mine.toml.*{message}"):
+        prepare(plan(text), check_memory=False)
+
+
+@pytest.mark.parametrize("name", sorted({p.stem for p in SHIPPED.glob("*.toml")} - {"benchmark"}))
+def test_shipped_studies_ignore_the_users_datasets(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "datasets.toml").write_text("this is not TOML")
+    shipped = make_plan(name, None, Request())
+    assert all(shipped.cells(dataset) for dataset in shipped.entries)

@@ -1,0 +1,209 @@
+import asyncio
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_wine
+
+from harness.errors import ConfigError, HarnessError
+from harness.identity import digest
+from harness.sweep.step import run_step
+
+LIBRARIES = ["xgboost", "lightgbm"]
+
+
+def builtin(name, *lines):
+    return "\n".join([f'dataset.data.builtin = "{name}"', "protocol.inner_folds = 3", *lines])
+
+
+def from_file(tmp_path, table, *lines):
+    table.to_csv(tmp_path / "data.csv", index=False)
+    entry = ['dataset.data.path = "data.csv"', 'dataset.data.target = "y"']
+    return "\n".join([*entry, "protocol.inner_folds = 3", "search.trials = 8", *lines])
+
+
+def course(result):
+    """Everything that a search decided, without its timings."""
+    return result.winner, [
+        (trial.proposal, trial.state, [(fold.loss, fold.rounds) for fold in trial.folds])
+        for trial in result.trials
+    ]
+
+
+@pytest.mark.parametrize("backend", LIBRARIES)
+def test_test_rows_reach_no_choice(studies, run_search, tmp_path, backend):
+    table = load_wine(as_frame=True).frame.sample(frac=1, random_state=0, ignore_index=True)
+    table = table.rename(columns={"target": "y"})
+    table["colour"] = np.where(table["hue"] > 1, "pale", "dark")
+    changed, test = table.copy(), table.index[130:]
+    changed.loc[test, "y"] = 0
+    changed.loc[test, "proline"] *= 1000
+    changed.loc[test, "colour"] = "amber"
+
+    fixed = "dataset.data.test_rows = [130, 178]"
+    first, second = (
+        run_search(studies(from_file(tmp_path, rows, fixed))[backend, "wb"])
+        for rows in (table, changed)
+    )
+    assert course(first) == course(second)
+    assert first.test.metrics["error"] < 0.1 < second.test.metrics["error"]
+
+
+@pytest.mark.parametrize("method", ["gb", "wb"])
+def test_shuffled_labels_score_at_chance(studies, run_search, tmp_path, method):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(2200, 5)).round(3), columns=list("abcde"))
+    table["y"] = rng.permutation((table["a"] > 0).map({True: "yes", False: "no"}))
+    text = from_file(tmp_path, table, "dataset.data.test_rows = [200, 2200]")
+    error = run_search(studies(text)["lightgbm", method]).test.metrics["error"]
+    assert error == pytest.approx(0.5, abs=3 * 0.5 / np.sqrt(2000))
+
+
+@pytest.mark.parametrize("backend", LIBRARIES)
+@pytest.mark.parametrize("kind", ["I", "In", "R", "Rn"])
+@pytest.mark.parametrize("equal_step", ["true", "false"])
+def test_with_one_output_every_beta_kind_learns(studies, run_search, backend, kind, equal_step):
+    shrinkage = 0.3 if equal_step == "true" else 0.02
+    search = f'search = {{trials = 1, beta = "{kind}", extra_width = 15, shrinkage = {shrinkage}}}'
+    text = builtin("breast_cancer", search, f"protocol.equal_step = {equal_step}")
+    assert run_search(studies(text)[backend, "wb"]).test.metrics["error"] < 0.1
+
+
+def test_the_order_in_which_fits_finish_changes_nothing(studies, run_search):
+    study = studies(builtin("diabetes", "search.trials = 20"))["lightgbm", "wb"]
+    delays = random.Random(0)
+
+    async def dawdle(step):
+        for _ in range(delays.randrange(30)):
+            await asyncio.sleep(0)
+
+    assert course(run_search(study)) == course(run_search(study, dawdle))
+
+
+def test_a_pruned_search_covers_the_whole_range_of_shrinkage(studies, run_search):
+    result = run_search(studies(builtin("diabetes"))["lightgbm", "gb"])
+    tried = sorted({trial.proposal.settings["shrinkage"] for trial in result.trials})
+    assert (tried[0], tried[-1], len(result.trials)) == (0.01, 1.0, 30)
+    assert max(np.diff(np.log(tried))) < np.log(3.3)
+    assert {trial.state for trial in result.trials} == {"complete", "pruned"}
+    assert len(result.best.folds) == 3
+
+
+def test_a_small_shrinkage_wins_where_it_is_better(studies, run_search, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(600, 8)).round(3), columns=list("abcdefgh"))
+    table["y"] = (table.sum(axis=1) + rng.normal(size=600)).round(3)
+    result = run_search(studies(from_file(tmp_path, table, "search.leaves = 16"))["xgboost", "gb"])
+    assert result.best.proposal.settings["shrinkage"] < 0.1
+
+
+def test_without_pruning_every_trial_runs_on_every_fold(studies, run_search):
+    text = builtin("diabetes", "search = {trials = 9, prune = false, max_rounds = 20}")
+    result = run_search(studies(text)["lightgbm", "gb"])
+    assert [(trial.state, len(trial.folds)) for trial in result.trials] == [("complete", 3)] * 9
+
+
+def test_more_trials_repeat_the_fits_of_fewer(studies, run_search):
+    def fits(trials):
+        seen = set()
+
+        async def note(step):
+            if step.settings["shrinkage"] == 0.3 and step.tune_on:
+                seen.add(digest(step.identity))
+
+        run_search(studies(builtin("diabetes"), trials=trials)["lightgbm", "gb"], note)
+        return seen
+
+    assert set() < fits(12) < fits(24)
+
+
+def test_gb_and_wb_get_the_same_folds_trees_and_step(studies):
+    found = studies(builtin("wine"), methods=["gb", "wb", "gb-parallel"])
+    gb, wb, parallel = (found["xgboost", method] for method in ("gb", "wb", "gb-parallel"))
+    assert (gb.places, gb.trials) == (wb.places, wb.trials)
+    settings = {"shrinkage": 0.3, "leaves": 4, "extra_width": 12, "beta": "R", "copies": 5}
+    for study, width in ((gb, 3), (wb, 15), (parallel, 15)):
+        shape = study.method.shape(settings)
+        assert shape.width == width
+        assert study.method.max_rounds(study.cell, settings) * width == 1500
+        assert shape.tree_shrinkage * width == pytest.approx(0.9)
+    assert parallel.space["copies"].extremes == (1, 6)
+
+
+@pytest.mark.parametrize("backend", LIBRARIES)
+@pytest.mark.parametrize("data", ["diabetes", "breast_cancer", "linnerud"])
+def test_native_agrees_with_gb_where_the_hessians_do(studies, run_search, backend, data):
+    fixed = "shrinkage = 0.2, leaves = 4, row_sample = 1, column_sample = 1, max_rounds = 8"
+    found = studies(builtin(data, f"search = {{{fixed}}}"), methods=["gb", "native"])
+    ours, native = (run_search(found[backend, name]).test.metrics for name in ("gb", "native"))
+    assert native == pytest.approx(ours, rel=1e-3)
+
+
+def test_narrow_and_learned_beta_can_be_searched(studies, run_search):
+    search = "search = {trials = 6, extra_width = [-5, -1], beta_shrinkage = [0.001, 0.1]}"
+    study = studies(builtin("wine", search))["xgboost", "wb"]
+    result = run_search(study)
+    assert {study.method.shape(t.proposal.settings).width for t in result.trials} == {1, 2}
+    assert result.test.metrics["error"] < 0.2
+
+
+def test_a_diverged_trial_is_recorded_and_never_wins(studies, run_search):
+    search = "search = {trials = 3, shrinkage = [0.1, 1e9], first_trials = [{shrinkage = 1e9}, {shrinkage = 0.1}]}"  # noqa: E501
+    result = run_search(studies(builtin("diabetes", search))["xgboost", "gb"])
+    assert (result.trials[0].state, result.winner) == ("diverged", 1)
+
+    hopeless = studies(builtin("diabetes", "search = {trials = 2, shrinkage = 1e9}"))
+    with pytest.raises(HarnessError, match="every trial diverged"):
+        run_search(hopeless["xgboost", "gb"])
+
+
+def test_selection_on_test_reports_what_a_refit_gives(studies, run_search):
+    text = builtin("wine", 'protocol.select_on = "test"', 'protocol.tune_on = "error"')
+    study = studies(text, trials=4)["xgboost", "wb"]
+    result = run_search(study)
+    winner = result.best.proposal
+    step = study.refit_step(winner.settings, winner.seed, result.best.rounds)
+    assert run_step(step, study.problem).metrics == result.test.metrics
+    assert result.test.metrics["error"] == min(trial.loss for trial in result.trials)
+
+
+def test_a_library_parameter_replaces_our_setting_of_the_same_meaning(studies):
+    study = studies(builtin("wine", "search.lightgbm = {eta = 0.05, min_data = [1, 9]}"))
+    space = study["lightgbm", "gb"].space
+    assert (space["shrinkage"].extremes, space["min_data_in_leaf"].extremes) == ((0.05,), (1, 9))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('methods = ["wbb"]', "did you mean 'wb'"),
+        ('backends = ["xgbost"]', "did you mean 'xgboost'"),
+        ("search.xgboost.max_dept = 3", "did you mean 'max_depth'"),
+        ('protocol.tune_on = "rmse"', "cannot tune on rmse"),
+        ("search.first_trials = [{leaves = 99}]", "outside the search space"),
+        ("search.first_trials = [{leafs = 9}]", "did you mean 'leaves'"),
+        ('backends = ["sklearn"]\nmethods = ["native"]', "does not exist on the sklearn"),
+    ],
+)
+def test_mistakes_surface_before_any_fit(studies, line, message):
+    with pytest.raises(ConfigError, match=f"test.toml.*{message}"):
+        studies(builtin("wine", line))
+
+
+AWKWARD = {
+    "two rows of a class": {"x": range(22), "y": ["a"] * 10 + ["b"] * 10 + ["c"] * 2},
+    "one row of a class": {"x": range(21), "y": ["a"] * 10 + ["b"] * 10 + ["c"]},
+    "thirty rows": {"x": np.arange(30) % 7, "y": np.arange(30) % 7 + np.arange(30) / 99},
+    "inf": {"x": [np.inf, *np.arange(59) % 7], "y": np.arange(60) / 7},
+    "varies in one row": {"x": [1] + [0] * 39, "y": ["a", "b"] * 20},
+}
+
+
+@pytest.mark.parametrize("backend", [*LIBRARIES, "sklearn"])
+@pytest.mark.parametrize("case", AWKWARD)
+def test_awkward_data_gives_finite_scores(studies, run_search, tmp_path, backend, case):
+    text = from_file(tmp_path, pd.DataFrame(AWKWARD[case]), "search.max_rounds = 10")
+    methods = ["wb"] if backend == "sklearn" else ["wb", "native"]
+    for study in studies(text, backends=[backend], methods=methods, trials=2).values():
+        assert np.isfinite(list(run_search(study).test.metrics.values())).all()
