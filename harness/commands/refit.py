@@ -59,7 +59,7 @@ def refit(
 def _estimator(
     method: Boosted, winner: Winner, dataset: Dataset
 ) -> WideBoostingClassifier | WideBoostingRegressor:
-    trees = method.tree_settings(winner.settings, winner.seed)
+    trees = method.tree_settings(winner.settings, winner.seed, len(dataset.targets))
     params = {**get_backend(method.backend).default_penalties(trees), **trees.params}
     leaves: dict[str, Any] = {"leaves": trees.leaves} if trees.leaves else {}
     kind = WideBoostingRegressor if dataset.task == "regression" else WideBoostingClassifier

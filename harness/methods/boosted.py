@@ -56,7 +56,7 @@ class Boosted(TreeMethod):
         return max(1, cell.search.max_rounds * self.outputs // self.width(settings))
 
     def start(self, fold: FoldData, settings: Settings, seed: int) -> StagedFit:
-        trees = self.tree_settings(settings, seed)
+        trees = self.tree_settings(settings, seed, fold.train_rows)
         return Boosting(
             fold.binned(get_backend(self.backend), trees.params),
             self.loss.encode(fold.targets, self.outputs),
@@ -113,8 +113,8 @@ class WideBoosting(Boosted):
             return beta
         return match_identity_scale(beta, shift_invariant=self.task == "multiclass")
 
-    def tree_settings(self, settings: Settings, seed: int) -> TreeSettings:
-        trees = super().tree_settings(settings, seed)
+    def tree_settings(self, settings: Settings, seed: int, rows: int) -> TreeSettings:
+        trees = super().tree_settings(settings, seed, rows)
         if self.equal_step or settings["beta"] not in NORMALISED_KINDS:
             return trees
         return trees.for_hessian_scale(self.beta(settings, seed).mean_squared_row_norm)

@@ -23,6 +23,7 @@ SMALLEST_PROBABILITY = 1e-15
 class Estimator(Method):
     import_path: str
     source_sha256: str
+    has_predict_proba: bool
 
     @classmethod
     def of(cls, cell: Cell, task: Task, outputs: int) -> Self:
@@ -31,19 +32,22 @@ class Estimator(Method):
         path = getattr(cell.estimator, role)
         if path is None or _kind(resolve_name(path)()) not in (role, None):
             raise ConfigError(f"{cell.dataset} needs a {role}; name one with the key `{role}`")
-        return cls(task, outputs, path, cell.estimator.source_sha256)
+        model, space = resolve_name(path)(), cell.estimator.space
+        check_known(space, model.get_params(), f"{path} has no parameter")
+        # Whether there are probabilities can hang on a setting, such as SGDClassifier's loss.
+        model.set_params(**{name: dimension.extremes[0] for name, dimension in space.items()})
+        has_predict_proba = hasattr(model, "predict_proba")
+        return cls(task, outputs, path, cell.estimator.source_sha256, has_predict_proba)
 
     @property
     def gives_probabilities(self) -> bool:
-        return hasattr(resolve_name(self.import_path), "predict_proba")
+        return self.has_predict_proba
 
     def import_code(self) -> None:
         resolve_name(self.import_path)
 
     def space(self, cell: Cell) -> Space:
         assert cell.estimator is not None
-        accepted = resolve_name(self.import_path)().get_params()
-        check_known(cell.estimator.space, accepted, f"{self.import_path} has no parameter")
         return dict(sorted(cell.estimator.space.items()))
 
     def start(self, fold: FoldData, settings: Settings, seed: int) -> StagedFit:

@@ -43,6 +43,10 @@ class FoldData:
         return self._dataset.targets[self._fold.train]
 
     @property
+    def train_rows(self) -> int:
+        return len(self._fold.train)
+
+    @property
     def held_out_rows(self) -> int:
         return len(self._fold.held_out)
 
@@ -58,7 +62,7 @@ class FoldData:
         binning = {name: params[name] for name in backend.binning & params.keys()}
         key = digest([self._dataset.sha256, self._fold.sha256, backend.name, binning])
         if key not in _CACHE.by_key:
-            cells = (len(self._fold.train) + self.held_out_rows) * len(self._dataset.columns)
+            cells = (self.train_rows + self.held_out_rows) * len(self._dataset.columns)
             _CACHE.make_room(cells)
             _CACHE.by_key[key] = (backend.bin(self.rowset(), binning), cells)
         _CACHE.by_key.move_to_end(key)

@@ -40,7 +40,7 @@ class Native(TreeMethod):
         return super().space(cell)
 
     def start(self, fold: FoldData, settings: Settings, seed: int) -> StagedFit:
-        rows, trees = fold.rowset(), self.tree_settings(settings, seed)
+        rows, trees = fold.rowset(), self.tree_settings(settings, seed, fold.train_rows)
         if not rows.train.shape[1]:
             return Constant(self.task, self.outputs).start(fold, settings, seed)
         # LightGBM has no multi-target objective, so on both each target gets a model of its own.

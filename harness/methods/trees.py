@@ -55,7 +55,7 @@ class TreeMethod(Method):
     def max_rounds(self, cell: Cell, settings: Settings) -> int:
         return cell.search.max_rounds
 
-    def tree_settings(self, settings: Settings, seed: int) -> TreeSettings:
+    def tree_settings(self, settings: Settings, seed: int, rows: int) -> TreeSettings:
         given: dict[str, Any] = settings
         classifies = self.task != "regression"
         return TreeSettings(
@@ -65,6 +65,8 @@ class TreeMethod(Method):
             column_sample=float(given["column_sample"]),
             seed=seed,
             row_hessian=LOG_LOSS_ROW_HESSIAN if classifies else 1.0,
+            # Under LightGBM's own limit of 20, a fit on fewer than 40 rows could never split.
+            leaf_rows=min(max(rows // 10, 1), TreeSettings.leaf_rows),
             largest_step=LARGEST_LOG_ODDS_STEP if classifies else 0.0,
             params={k: v for k, v in given.items() if k not in TREE_SETTINGS + BETA_SETTINGS},
         )

@@ -46,7 +46,6 @@ class Schema:
             dtype=self.dtypes,
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
         return frame[list(self.dtypes)]
 

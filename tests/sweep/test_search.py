@@ -207,3 +207,9 @@ def test_awkward_data_gives_finite_scores(studies, run_search, tmp_path, backend
     methods = ["wb"] if backend == "sklearn" else ["wb", "native"]
     for study in studies(text, backends=[backend], methods=methods, trials=2).values():
         assert np.isfinite(list(run_search(study).test.metrics.values())).all()
+
+
+@pytest.mark.parametrize("backend", LIBRARIES)
+def test_thirty_rows_are_enough_to_learn_from(studies, run_search, tmp_path, backend):
+    table = pd.DataFrame({"x": [0.5, 1.5] * 15, "y": ["a", "b"] * 15})
+    assert run_search(studies(from_file(tmp_path, table))[backend, "gb"]).test.metrics["error"] == 0

@@ -32,6 +32,8 @@ class TreeSettings:
     """Multiplies those of the library's default penalties that are in units of the hessian."""
     row_hessian: float = 1.0
     """What one row weighs at most: XGBoost's default for the lightest leaf."""
+    leaf_rows: int = 20
+    """LightGBM's default for the fewest rows in a leaf."""
     largest_step: float = 0.0
     """A bound on each leaf's value before shrinkage, or 0 for none."""
     target_scale: float = 1.0

@@ -166,6 +166,7 @@ class LightGBM(Backend):
     def default_penalties(self, settings: TreeSettings) -> dict[str, Any]:
         return {
             "min_sum_hessian_in_leaf": _DEFAULT_MIN_HESSIAN * settings.penalty_scale,
+            "min_data_in_leaf": settings.leaf_rows,
             "max_delta_step": settings.largest_step,
         }
 

@@ -1,0 +1,104 @@
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import pytest
+from typer.testing import CliRunner
+
+from harness import load_results
+from harness.cli import app
+from harness.errors import HarnessError
+
+SMALL = """
+datasets = ["iris", "diabetes"]
+backends = ["lightgbm"]
+protocol = {outer_folds = 2, inner_folds = 2}
+curves.shrinkage = []
+
+[search]
+trials = 8
+max_rounds = 30
+"""
+STABLE_FILES = ("scores.csv", "trials.csv", "curves.csv", "comparisons.csv")
+
+
+@dataclass
+class Project:
+    """A user's folder, with a datasets.toml and an experiment called small."""
+
+    folder: Path
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text)
+
+    def edit(self, name, old, new):
+        text = (self.folder / name).read_text()
+        assert old in text
+        self.write(name, text.replace(old, new, 1))
+
+    def harness(self, *arguments):
+        """The driver runs in this process, to save its start-up; its workers are real."""
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(self.folder)
+            result = CliRunner().invoke(app, arguments, env={"OMP_NUM_THREADS": "1"})
+        if isinstance(result.exception, HarnessError):
+            return result.exception.exit_status, f"{result.output}{result.exception}"
+        if not isinstance(result.exception, SystemExit | None):
+            raise result.exception
+        return result.exit_code, result.output
+
+    def run(self, *options, status=0):
+        code, output = self.harness("run", "small.toml", "--jobs", "1", *options)
+        assert code == status, output
+        return output
+
+    def start(self, *options, **popen):
+        command = [sys.executable, "-m", "harness", "run", "small.toml", *options]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return psutil.Popen(command, cwd=self.folder, env=os.environ, **pipes, **popen)
+
+    def wait_for_progress(self, kilobytes):
+        """Until the checkpoint's log has grown, so that a signal lands in mid-run."""
+        log = self.folder / ".harness" / "small.sqlite-wal"
+        before, deadline = log.stat().st_size if log.exists() else 0, time.monotonic() + 120
+        while not log.exists() or log.stat().st_size < before + 1000 * kilobytes:
+            assert time.monotonic() < deadline, "the run made no progress"
+            time.sleep(0.01)
+
+    @property
+    def results(self):
+        return load_results(self.folder / "results" / "small")
+
+    @property
+    def stable_bytes(self):
+        return [(self.folder / "results" / "small" / name).read_bytes() for name in STABLE_FILES]
+
+
+def new_project(folder):
+    project = Project(folder)
+    project.write("datasets.toml", 'iris.builtin = "iris"\ndiabetes.builtin = "diabetes"\n')
+    project.write("small.toml", SMALL)
+    return project
+
+
+@pytest.fixture
+def project(tmp_path):
+    return new_project(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def reference(tmp_path_factory):
+    """The experiment, run once without incident. Tests only read it."""
+    project = new_project(tmp_path_factory.mktemp("reference"))
+    project.run()
+    return project
+
+
+@pytest.fixture
+def finished(reference, tmp_path):
+    return Project(shutil.copytree(reference.folder, tmp_path / "copy"))

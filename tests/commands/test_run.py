@@ -1,0 +1,172 @@
+import getpass
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness import load_results
+from harness.sweep import environment
+
+
+def test_a_run_writes_the_promised_files(reference):
+    results, report = reference.results, reference.folder / "reports" / "small"
+    promised = "dataset backend method split metric value rounds trees shrinkage leaves width beta"
+    assert list(results.scores.columns[:12]) == promised.split()
+    means = results.scores.groupby(["metric", "method"])["value"].mean()
+    for metric in ("error", "rmse"):
+        assert max(means[metric, "gb"], means[metric, "wb"]) < 0.85 * means[metric, "constant"]
+    boosted = results.scores.query("method != 'constant'")
+    assert (boosted["trees"] == boosted["rounds"] * boosted["width"]).all()
+    assert {"index.html", "README.md", "table.md", "table.tex", "figures"} <= {
+        path.name for path in report.iterdir()
+    }
+    manifest = (reference.folder / "results" / "small" / "manifest.json").read_text()
+    assert str(reference.folder) not in manifest
+    assert f'"{getpass.getuser()}"' not in manifest
+
+
+def test_jobs_order_and_company_change_no_byte(reference, project):
+    project.run("--jobs", "3", "--datasets", "diabetes", "--methods", "wb")
+    project.run("--jobs", "2", "--datasets", "diabetes,iris")
+    assert project.stable_bytes == reference.stable_bytes
+
+
+def test_only_what_is_missing_is_computed(finished, reference):
+    assert "searches left" not in finished.run()
+    assert finished.stable_bytes == reference.stable_bytes
+
+    finished.write(
+        "datasets.toml", (finished.folder / "datasets.toml").read_text() + 'wine.builtin = "wine"'
+    )
+    finished.edit("small.toml", '"iris",', '"iris", "wine",')
+    plan = finished.run("--dry-run")
+    assert "6 of 18 searches left" in plan
+    assert "wine / lightgbm / wb" in plan
+    assert "iris /" not in plan
+
+
+def test_a_dry_run_writes_nothing(project):
+    assert "12 of 12 searches left" in project.run("--dry-run")
+    assert {path.name for path in project.folder.iterdir()} == {"datasets.toml", "small.toml"}
+
+
+def test_a_narrowed_run_keeps_the_rest_even_without_a_checkpoint(finished, reference):
+    shutil.rmtree(finished.folder / ".harness")
+    finished.run("--datasets", "iris", "--methods", "gb")
+    assert finished.stable_bytes == reference.stable_bytes
+
+
+@pytest.mark.parametrize("change", [("--trials", "9"), ("--seed", "1")])
+def test_a_narrowed_run_may_not_mix_settings(finished, reference, change):
+    assert "--out" in finished.run("--datasets", "iris", *change, status=2)
+    assert finished.stable_bytes == reference.stable_bytes
+
+
+def test_a_narrowed_run_may_not_mix_versions(finished, monkeypatch):
+    monkeypatch.setitem(environment.library_versions(), "lightgbm", "9.9")
+    assert "-> 9.9" in finished.run("--datasets", "iris", status=2)
+    assert "12 of 12 searches left" in finished.run("--dry-run")
+
+
+def test_changed_settings_are_named_and_going_back_is_free(finished, reference):
+    assert "search.trials 8 -> 3" in finished.run("--trials", "3")
+    assert finished.results.trials["trial"].max() == 2
+    assert "searches left" not in finished.run()
+    assert finished.stable_bytes == reference.stable_bytes
+
+
+def test_changed_data_is_recomputed(finished):
+    finished.edit("datasets.toml", 'iris.builtin = "iris"', 'iris.builtin = "wine"')
+    output = finished.run("--dry-run")
+    assert "on iris with lightgbm: data" in output
+    assert "6 of 12 searches left" in output
+
+
+def test_unreachable_data_is_named_and_destroys_nothing(finished, reference):
+    finished.edit("datasets.toml", 'iris.builtin = "iris"', "iris.openml = 61\nfar.openml = 62")
+    finished.edit("small.toml", '"iris",', '"iris", "far",')
+    assert "far: " in finished.run(status=1)
+    finished.run("--skip-unreachable")
+    assert finished.stable_bytes == reference.stable_bytes
+    assert list(finished.results.manifest.missing) == ["far"]
+    assert "far" in (finished.folder / "reports" / "small" / "README.md").read_text()[:1500]
+
+
+def test_a_deleted_figure_is_drawn_again(finished):
+    figure = next((finished.folder / "reports" / "small" / "figures").glob("*.svg"))
+    drawn = figure.read_bytes()
+    figure.unlink()
+    finished.run()
+    assert figure.read_bytes() == drawn
+
+
+def test_curves_turn_later_at_smaller_shrinkage(project):
+    project.edit(
+        "small.toml",
+        "curves.shrinkage = []",
+        "curves = {shrinkage = [1e-5, 0.01, 0.1], max_rounds = 900}",
+    )
+    project.run("--datasets", "diabetes", "--methods", "gb", "--trials", "1")
+    best = project.results.curves.query("best").set_index("shrinkage")
+    assert list(best["turned"]) == [False, True, True]
+    assert 3 < best.loc[0.01, "rounds"] / best.loc[0.1, "rounds"] < 30
+
+
+def test_repeats_on_a_fixed_split_get_an_interval(project):
+    project.edit("datasets.toml", "diabetes.", "diabetes.test_rows = [300, 442]\ndiabetes.")
+    project.edit("small.toml", "outer_folds = 2", "repeats = 3")
+    project.run("--datasets", "diabetes", "--trials", "2")
+    results = project.results
+    row = results.comparisons.query("metric == 'mae'").iloc[0]
+    assert row["low"] < row["difference"] < row["high"]
+    by_block, whole = (
+        table.query("metric == 'mae'").groupby("method")["value"].mean()
+        for table in (results.blocks, results.scores)
+    )
+    np.testing.assert_allclose(by_block, whole, rtol=1e-2)
+
+
+def test_a_job_too_large_is_refused_with_its_size(project):
+    project.edit("small.toml", "trials = 8", "extra_width = [1, 1000000000]")
+    assert "150 rows x 1,000,000,003 trees a round need about" in project.run(status=1)
+
+
+def test_results_of_another_format_are_refused_and_left_alone(finished, reference):
+    finished.edit("results/small/manifest.json", '"format_version": 1', '"format_version": 99')
+    for command in ("run", "report", "verify"):
+        status, output = finished.harness(command, "small.toml")
+        assert (status, "format version 99" in output) == (2, True)
+    assert finished.stable_bytes == reference.stable_bytes
+
+
+def test_results_of_format_1_still_open(project):
+    stored = Path(__file__).with_name("version_1")
+    shutil.copytree(stored, project.folder / "results" / "old")
+    results = load_results(stored)
+    assert json.loads((stored / "manifest.json").read_text())["format_version"] == 1
+    for name in ("scores", "trials", "curves", "blocks", "comparisons", "timings"):
+        assert len(results[name]) == len((stored / f"{name}.csv").read_text().splitlines()) - 1 > 0
+    assert project.harness("report", "old")[0] == 0
+
+
+def test_init_writes_files_that_run_and_keeps_the_users(project):
+    assert "Kept your datasets.toml" in project.harness("init")[1]
+    (project.folder / "datasets.toml").unlink()
+    project.harness("init")
+    assert "wine / xgboost / wb" in project.harness("run", "experiment.toml", "--dry-run")[1]
+
+
+def test_every_mirror_dataset_sweeps(project, mirror, cache, monkeypatch):
+    monkeypatch.setenv("HARNESS_OPENML_SERVER", mirror)
+    ids = [3, 23, 28, 31, 32, 36, 38, 181, 389, 534, 554, 1120, 1590, 40589, 40597, 40945, 40996]
+    ids += [41478, 41479, 42712, 44962]
+    project.write("datasets.toml", "".join(f"d{n}.openml = {n}\n" for n in ids))
+    protocol = "protocol = {holdout = 0.3, inner_folds = 1, max_rows = 300}"
+    search = "search = {trials = 1, max_rounds = 3, leaves = 4}"
+    project.write("small.toml", f'methods = ["wb"]\n{protocol}\n{search}\ncurves.shrinkage = []')
+    project.run()
+    scores = project.results.scores
+    assert scores.groupby(["dataset", "backend"]).ngroups == 2 * 21
+    assert np.isfinite(scores["value"]).all()
