@@ -14,7 +14,8 @@ EXPERIMENT = """
 methods = ["gb", "wb", "gb-unpruned", "wb-unpruned"]
 method.gb-unpruned = { base = "gb", prune = false }
 method.wb-unpruned = { base = "wb", prune = false }
-protocol = { inner_folds = 3, max_rows = 1000 }
+protocol = { inner_folds = 3, max_rows = 600 }
+search.trials = 20
 curves.shrinkage = []
 
 [dataset]
@@ -22,7 +23,8 @@ diabetes.builtin = "diabetes"
 breast_cancer.builtin = "breast_cancer"
 cmc.openml = 23
 segment.openml = 36
-enb.openml = 41478
+jura.openml = 41479
+credit_g.openml = 31
 """
 
 

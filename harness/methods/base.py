@@ -85,5 +85,9 @@ class Method(ABC):
     def shape(self, settings: Settings) -> Shape:
         return Shape()
 
+    def samples(self, settings: Settings) -> bool:
+        """Whether trees see random rows or columns."""
+        return False
+
     def max_rounds(self, cell: Cell, settings: Settings) -> int:
         return 1

@@ -52,6 +52,9 @@ class TreeMethod(Method):
         # XGBoost's max_leaves = 0 means no limit.
         return Shape(shrinkage, shrinkage, given["leaves"] or None, self.outputs)
 
+    def samples(self, settings: Settings) -> bool:
+        return settings["row_sample"] != 1 or settings["column_sample"] != 1
+
     def max_rounds(self, cell: Cell, settings: Settings) -> int:
         return cell.search.max_rounds
 

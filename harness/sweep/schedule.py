@@ -13,6 +13,8 @@ import numpy as np
 from harness.config.space import Dimension, Range
 
 SCOUT_SHRINKAGE = 0.3
+SAMPLED_SCOUT_SHRINKAGE = 0.2
+"""Sampled trees pay off by averaging, which takes more and smaller steps."""
 FEWEST_TRIALS = 8
 """With fewer, the sampler draws λ like any other setting."""
 RATIO_DOWN, RATIO_UP = 3.2, 2.0
@@ -26,11 +28,11 @@ class Schedule:
     """The shrinkage of each of the last trials: down from the scouts', then up."""
 
 
-def plan_schedule(shrinkage: Dimension, trials: int) -> Schedule | None:
+def plan_schedule(shrinkage: Dimension, trials: int, sampled: bool) -> Schedule | None:
     if not isinstance(shrinkage, Range) or trials < FEWEST_TRIALS:
         return None
     low, high = float(shrinkage.low), float(shrinkage.high)
-    scout = min(max(SCOUT_SHRINKAGE, low), high)
+    scout = min(max(SAMPLED_SCOUT_SHRINKAGE if sampled else SCOUT_SHRINKAGE, low), high)
     down = math.ceil(math.log(scout / low, RATIO_DOWN))
     up = math.ceil(math.log(high / scout, RATIO_UP))
     while down + up > max(3, trials // 4):

@@ -15,7 +15,7 @@ from harness.identity import canonical_json, derive_seed
 from harness.methods.trees import TreeMethod
 from harness.sweep.metrics import loss_metric
 from harness.sweep.sampler import Sampler
-from harness.sweep.schedule import plan_schedule
+from harness.sweep.schedule import Schedule, plan_schedule
 from harness.sweep.step import Outcome, Step
 from harness.sweep.stopping import Bound
 from harness.sweep.study import Study, StudyResult
@@ -60,11 +60,7 @@ class _Proposer:
 
     def __init__(self, study: Study) -> None:
         self._study, space = study, study.space
-        free_trials = study.trials - len(study.first_trials)
-        # A raw shrinkage is another step at every width, so none would be fair to scout at.
-        steps_alike = study.cell.selection.equal_step and isinstance(study.method, TreeMethod)
-        has_schedule = study.cell.search.prune and steps_alike
-        self._schedule = plan_schedule(space["shrinkage"], free_trials) if has_schedule else None
+        self._schedule = _schedule(study)
         self._ladder = self._schedule.ladder if self._schedule else ()
         self._sampled = study.trials - len(self._ladder)
         if self._schedule:
@@ -99,6 +95,16 @@ class _Proposer:
         # Scouts share their random draws, so that a race between them is about their settings.
         seed = derive_seed(study.seed, "fit", 0 if stage == "scout" else number)
         return Proposal(number, stage, settings, seed)
+
+
+def _schedule(study: Study) -> Schedule | None:
+    # A raw shrinkage is another step at every width, so none would be fair to scout at.
+    steps_alike = study.cell.selection.equal_step and isinstance(study.method, TreeMethod)
+    if not (study.cell.search.prune and steps_alike):
+        return None
+    low_ends = {name: dimension.extremes[0] for name, dimension in study.space.items()}
+    free_trials = study.trials - len(study.first_trials)
+    return plan_schedule(study.space["shrinkage"], free_trials, study.method.samples(low_ends))
 
 
 async def _repeat(proposal: Proposal, original: asyncio.Task[Trial]) -> Trial:
@@ -149,4 +155,8 @@ def _bound(
     if not (ours and theirs) or study.tune_on != loss_metric(study.method.task):
         return None  # only the loss falls smoothly enough to extrapolate
     to_match = rival.folds[len(folds)]
-    return Bound(to_match.loss + _lead(folds, rival), math.ceil(to_match.rounds * theirs / ours))
+    return Bound(
+        loss=to_match.loss + _lead(folds, rival),
+        expected_rounds=math.ceil(to_match.rounds * theirs / ours),
+        shortest_window=10 if study.method.samples(proposal.settings) else 3,
+    )

@@ -18,10 +18,14 @@ class Patience:
         return rounds - last_gain >= max(self.rounds, self.share * last_gain)
 
 
-def search_patience(shrinkage: float) -> Patience:
-    """Counted in shrinkage x rounds, the distance travelled, so that it favours no shrinkage."""
-    rounds = min(max(math.ceil(1.5 / shrinkage), 4), 20)
-    return Patience(rounds, share=0.15, tolerance=1e-3 * min(rounds * shrinkage, 1.0))
+def search_patience(shrinkage: float, sampled: bool) -> Patience:
+    """Counted in shrinkage x rounds, the distance travelled, so that it favours no shrinkage.
+
+    Sampling rows or columns makes a curve ragged, and a ragged curve takes longer to judge.
+    """
+    distance, fewest, share = (4.5, 8, 0.3) if sampled else (1.5, 4, 0.15)
+    rounds = min(max(math.ceil(distance / shrinkage), fewest), 20)
+    return Patience(rounds, share, tolerance=1e-3 * min(rounds * shrinkage, 1.0))
 
 
 def curve_patience(shrinkage: float) -> Patience:
@@ -37,10 +41,13 @@ class Bound:
     expected_rounds: int
     """How long the leader would have needed at this fit's shrinkage."""
 
+    shortest_window: int = 3
+    """The fewest rounds over which a rate of decay means something."""
+
     def is_out_of_reach(self, best_so_far: Sequence[float], max_rounds: int) -> bool:
         """Even at its present rate of decay. Pruning at a fixed round would kill small λ."""
         rounds = len(best_so_far)
-        window = max(3, rounds // 5)
+        window = max(self.shortest_window, rounds // 5)
         if rounds <= window:
             return False
         now, before = best_so_far[-1], best_so_far[-1 - window]

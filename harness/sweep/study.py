@@ -87,6 +87,7 @@ class Study:
 
     def trial_step(self, proposal: Proposal, fold: int, bound: Bound | None) -> Step:
         shrinkage = self.method.shape(proposal.settings).shrinkage
+        sampled = self.method.samples(proposal.settings)
         return Step(
             self.places[fold],
             self.method,
@@ -94,7 +95,9 @@ class Study:
             proposal.seed,
             self.method.max_rounds(self.cell, proposal.settings),
             self.tune_on,
-            search_patience(shrinkage) if shrinkage and self.cell.search.early_stopping else None,
+            search_patience(shrinkage, sampled)
+            if shrinkage and self.cell.search.early_stopping
+            else None,
             bound,
             "metrics" if self.selects_on_test else "loss",
         )

@@ -48,9 +48,9 @@ def test_pseudo_values_of_a_mean_are_the_blocks_means():
 
 
 @seeded
-@given(st.floats(1e-5, 2), st.floats(1.1, 1e4), st.integers(8, 200))
-def test_a_schedule_reaches_both_ends_and_leaves_most_trials_to_scouts(low, ratio, trials):
-    schedule = plan_schedule(Range(low=low, high=low * ratio, log=True), trials)
+@given(st.floats(1e-5, 2), st.floats(1.1, 1e4), st.integers(8, 200), st.booleans())
+def test_a_schedule_reaches_both_ends_and_leaves_most_trials_to_scouts(low, ratio, trials, sampled):
+    schedule = plan_schedule(Range(low=low, high=low * ratio, log=True), trials, sampled)
     tried = [schedule.scout_shrinkage, *schedule.ladder]
     assert (min(tried), max(tried)) == pytest.approx((low, low * ratio), rel=0.01)
     assert all(low <= shrinkage <= low * ratio for shrinkage in tried)

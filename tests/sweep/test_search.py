@@ -109,7 +109,7 @@ def test_more_trials_repeat_the_fits_of_fewer(studies, run_search):
         seen = set()
 
         async def note(step):
-            if step.settings["shrinkage"] == 0.3 and step.tune_on:
+            if step.settings["shrinkage"] == 0.2 and step.tune_on:
                 seen.add(digest(step.identity))
 
         run_search(studies(builtin("diabetes"), trials=trials)["lightgbm", "gb"], note)
