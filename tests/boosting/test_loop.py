@@ -151,3 +151,20 @@ def test_overflow_is_an_error(backend):
 def test_parameters_that_the_library_would_ignore_are_refused(backend, params, message):
     with pytest.raises(ConfigError, match=message):
         get_backend(backend).canonical(params)
+
+
+def test_the_lean_matrix_for_large_data_grows_the_same_trees(monkeypatch):
+    x, y = data("binary")
+    x[:, 0], x[::5, 1] = np.arange(len(x)) % 4, np.nan
+    rows, loss = Rowset(x[:400], [True] + [False] * 29, x[400:]), LOSS_FOR_TASK["binary"]
+
+    def held_out_scores():
+        binned = get_backend("xgboost").bin(rows, {})
+        fit = Boosting(binned, y[:400, None] * 1.0, loss, draw_beta("R", 3, 1, 0), TREES)
+        for _ in range(ROUNDS):
+            fit.grow_round()
+        return fit.held_out_scores()
+
+    plain = held_out_scores()
+    monkeypatch.setattr("harness.boosting.backends.xgboost.MOST_CELLS_UNBINNED", 0)
+    np.testing.assert_array_equal(held_out_scores(), plain)

@@ -49,6 +49,16 @@ def _raw_scores(evaluate: Callable[..., object], width: int) -> Outputs:
     return shown[0].reshape(-1, width)
 
 
+def _suits_rows(chosen: Params, settings: TreeSettings) -> bool:
+    """Left to choose a layout, LightGBM times both at the start of every fit.
+
+    On one thread they grow the same trees, and by rows is faster unless sampling forces copies.
+    """
+    if chosen.get("force_row_wise") or chosen.get("force_col_wise"):
+        return bool(chosen.get("force_row_wise"))
+    return settings.threads == 1 and chosen["bagging_fraction"] == chosen["feature_fraction"] == 1
+
+
 @dataclass(frozen=True)
 class _Forest(Forest):
     booster: lgb.Booster
@@ -104,8 +114,7 @@ class _Binned(Binned):
             "bagging_freq": int(chosen["bagging_fraction"] < 1),  # at 0 the fraction is ignored
             "seed": settings.seed,
             "deterministic": True,
-            # Left to choose, LightGBM times both layouts at the start of every fit.
-            "force_col_wise": not chosen.get("force_row_wise", False),
+            "force_row_wise" if _suits_rows(chosen, settings) else "force_col_wise": True,
             "num_threads": settings.threads,
             "metric": "none",
             "verbosity": -1,

@@ -1,7 +1,8 @@
 """XGBoost as a tree grower."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any, ClassVar
 
@@ -21,6 +22,9 @@ from harness.boosting.backends.base import (
 )
 from harness.boosting.backends.treeless import Unsplittable
 from harness.boosting.losses import Array
+
+MOST_CELLS_UNBINNED = 2_000_000
+"""A plain matrix is faster to build and to predict on, but keeps 8 bytes a cell beside the bins."""
 
 _ALIASES = {
     "eta": "learning_rate",
@@ -86,20 +90,16 @@ class _Binned(Binned):
     def __init__(self, rows: Rowset, params: Params, threads: int, labels: Array | None = None):
         options = _matrix_options(rows.categorical) | {"nthread": threads}
         self.categorical = tuple(rows.categorical)
-        self.train = self._matrix(rows.train, params, options | {"label": labels})
-        # Without `ref` the held-out rows would get bins of their own, and wrong predictions.
-        self.held_out = (
-            None
-            if rows.held_out is None
-            else self._matrix(rows.held_out, params, options | {"ref": self.train})
-        )
-
-    @staticmethod
-    def _matrix(features: Features, params: Params, options: dict[str, Any]) -> xgb.DMatrix:
-        if params.get("tree_method", "hist") in ("hist", "auto"):
-            return xgb.QuantileDMatrix(features, max_bin=params.get("max_bin"), **options)
-        options.pop("ref", None)
-        return xgb.DMatrix(features, **options)
+        uses_bins = params.get("tree_method", "hist") in ("hist", "auto")
+        if uses_bins and rows.train.size > MOST_CELLS_UNBINNED:
+            make = partial(xgb.QuantileDMatrix, max_bin=params.get("max_bin"), **options)
+            self.train: xgb.DMatrix = make(rows.train, labels)
+            # Without `ref` the held-out rows would get bins of their own, and wrong predictions.
+            make_held_out: Callable[[Features], xgb.DMatrix] = partial(make, ref=self.train)
+        else:
+            self.train = xgb.DMatrix(rows.train, labels, **options)
+            make_held_out = partial(xgb.DMatrix, **options)
+        self.held_out = None if rows.held_out is None else make_held_out(rows.held_out)
 
     def booster(self, objective: Params, settings: TreeSettings) -> xgb.Booster:
         defaults = {
