@@ -79,8 +79,7 @@ def driver_ceiling(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        print(
-            f"harness --help: {min(seconds('--help', folder=Path(scratch)) for _ in range(5)):.2f} s"
-        )
+        fastest = min(seconds("--help", folder=Path(scratch)) for _ in range(5))
+        print(f"harness --help: {fastest:.2f} s")
         for measure in (workers, rows, driver_ceiling):
             measure(Path(scratch))

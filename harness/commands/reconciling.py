@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from harness.commands.console import say
 from harness.commands.preparing import Work
 from harness.config.cell import Cell
 from harness.config.plan import Plan
-from harness.errors import ConfigError, without_folders
+from harness.errors import ConfigError, DataError, without_folders
 from harness.methods.user_code import with_source_hash
 from harness.records.assembling import with_comparisons
 from harness.records.changes import changes_since
-from harness.records.manifest import CellRecord, Manifest
-from harness.records.provenance import current_environment
+from harness.records.manifest import CellRecord, DatasetRecord, Manifest
+from harness.records.provenance import current_environment, describe_entry
 from harness.sweep.driver import Harvest
 
 
@@ -22,23 +23,22 @@ def cells_to_keep(plan: Plan, work: Work, earlier: Manifest) -> list[CellRecord]
     changed: dict[str, list[Cell]] = defaultdict(list)
     kept, retired = [], []
     for record in earlier.cells:
-        cell, loaded = record.cell, work.datasets.get(record.cell.dataset)
+        cell = record.cell
         current = with_source_hash(plan.cell(*cell.name), plan.folder)
-        splitting, data = plan.splitting(cell.dataset), loaded.sha256 if loaded else None
-        reason = ", ".join(changes_since(earlier, cell, current, splitting, data, environment))
-        passed_over = plan.request.narrows or _is_missing(plan, work, cell.dataset)
+        dataset = work.datasets.get(cell.dataset) or _as_configured(plan, earlier, cell.dataset)
+        changes = ", ".join(changes_since(earlier, cell, current, dataset, environment))
         if cell.name in running:
-            if reason:
-                changed[reason].append(cell)
-        elif reason and passed_over:
-            raise ConfigError(
-                f"{cell} was recorded with other settings ({reason}) and is not part of this run, "
-                "so one table would mix them. Run everything, or use --out for another folder."
-            )
-        elif passed_over or (not reason and _runs_on_request_only(plan, cell)):
-            kept.append(record)
-        else:
+            if changes:
+                changed[changes].append(cell)
+        elif not (excuse := _why_passed_over(plan, work, cell.dataset)):
             retired.append(cell)
+        elif changes:
+            raise ConfigError(
+                f"{cell} was recorded with other settings ({changes}), so one table would mix "
+                f"them with this run's. {excuse}, or use --out for another folder."
+            )
+        else:
+            kept.append(record)
     for reason, cells in changed.items():
         say(f"Recomputing {_summarise(cells)}: {reason}", "yellow")
     if retired:
@@ -63,7 +63,10 @@ def build_manifest(
         name=plan.name,
         report=with_comparisons(plan.experiment.report, (record.cell.method for record in cells)),
         environment=current_environment(),
-        datasets={name: described[name] for name in names},
+        datasets={
+            name: _with_load_note(described[name], _load_failure(plan, work, name))
+            for name in names
+        },
         cells=tuple(
             sorted(cells, key=lambda record: (order(record.cell.dataset), record.cell.name))
         ),
@@ -71,15 +74,35 @@ def build_manifest(
     )
 
 
-def _is_missing(plan: Plan, work: Work, dataset: str) -> bool:
-    return dataset in work.missing or plan.entry_name(dataset) in work.missing
+def _as_configured(plan: Plan, earlier: Manifest, dataset: str) -> DatasetRecord:
+    """The record of a dataset that was not loaded, with what today's files say about it."""
+    today: dict[str, Any] = {"splitting": plan.splitting(dataset)}
+    if entry := plan.known_entries.get(plan.entry_name(dataset)):
+        today["entry"] = describe_entry(entry)
+    return earlier.datasets[dataset].model_copy(update=today)
 
 
-def _runs_on_request_only(plan: Plan, cell: Cell) -> bool:
-    """Such as an entry tagged large, whose hours of work a default run should not discard."""
-    entry = plan.entry_name(cell.dataset)
-    unlisted = entry in plan.known_entries and entry not in plan.listed_datasets
-    return unlisted and plan.experiment.datasets is None
+def _load_failure(plan: Plan, work: Work, dataset: str) -> DataError | None:
+    return work.missing.get(dataset) or work.missing.get(plan.entry_name(dataset))
+
+
+def _why_passed_over(plan: Plan, work: Work, dataset: str) -> str | None:
+    """For a cell that still belongs to the experiment, how to bring it back into the run."""
+    entry = plan.known_entries.get(plan.entry_name(dataset))
+    if _load_failure(plan, work, dataset):
+        return f"{dataset} could not be loaded: repair or remove its entry"
+    if entry and "large" in entry.tags and dataset not in work.datasets:
+        return f"{dataset} is tagged large: name it in --datasets beside the others"
+    return "Run without --datasets, --backends and --methods" if plan.request.narrows else None
+
+
+def _with_load_note(record: DatasetRecord, failure: DataError | None) -> DatasetRecord:
+    if failure is None:
+        return record
+    note = f"kept from an earlier run, since the last could not load it: {failure}"
+    return record.model_copy(
+        update={"notes": tuple(dict.fromkeys([*record.notes, without_folders(note)]))}
+    )
 
 
 def _summarise(cells: Iterable[Cell]) -> str:

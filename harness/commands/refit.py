@@ -1,5 +1,7 @@
 """`harness refit`: a recorded winner, fitted on all of its dataset and saved as an estimator."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -87,12 +89,21 @@ def _features(dataset: Dataset) -> pd.DataFrame:
 def _cells(column: Column, values: Any) -> Any:
     if column.kind == "categorical":
         codes = np.nan_to_num(values, nan=-1).astype(np.intp)
-        return pd.Categorical.from_codes(codes, column.levels)
+        return pd.Categorical.from_codes(codes, _typed(column.levels))
     return pd.to_datetime(values.astype(float), unit="s") if column.kind == "date" else values
+
+
+def _typed(labels: Sequence[str]) -> Sequence[Any]:
+    """Labels are kept as text, but the user's DataFrame will hold 1 and True as such."""
+    if sorted(label.lower() for label in labels) == ["false", "true"]:
+        return [label.lower() == "true" for label in labels]
+    if all(re.fullmatch("0|-?[1-9][0-9]{0,17}", label) for label in labels):
+        return [int(label) for label in labels]
+    return labels
 
 
 def _targets(dataset: Dataset) -> Any:
     if dataset.task in ("binary", "multiclass"):
-        return np.array(dataset.classes)[dataset.targets[:, 0].astype(np.intp)]
+        return np.array(_typed(dataset.classes))[dataset.targets[:, 0].astype(np.intp)]
     targets = dataset.targets.astype(int if dataset.task == "multilabel" else float)
     return targets[:, 0] if dataset.outputs == 1 else targets

@@ -9,6 +9,7 @@ import pandas as pd
 
 from harness.config.cell import Cell
 from harness.config.datasets import DatasetEntry, find_config, parse_entries, read_entries
+from harness.config.experiment import names_a_file
 from harness.config.plan import FLOOR, Plan, Request, make_plan
 from harness.config.space import Settings
 from harness.data.loading import load_datasets
@@ -105,5 +106,5 @@ class Replay:
         return name, parse_entries({name: keys}, Path(), "manifest.json")[name]
 
     def _plan(self) -> Plan | None:
-        is_file = self.experiment.endswith(".toml")
+        is_file = names_a_file(self.experiment)
         return make_plan(self.experiment, self.config, Request()) if is_file else None

@@ -12,7 +12,7 @@ from harness.commands.workspace import Workspace
 from harness.config.plan import Plan
 from harness.errors import HarnessError, UnreachableError
 from harness.records.assembling import assemble_results
-from harness.records.folder import Results, write_results
+from harness.records.folder import Results, load_results, read_manifest, write_results
 from harness.report import write_report
 from harness.report.terminal import print_summary
 from harness.sweep.checkpoint import Checkpoint
@@ -31,9 +31,9 @@ def run(
     workspace = Workspace(out, plan.name)
     work = prepare(plan, check_memory=scheduler is None)
     with workspace.checkpoint(dry_run=dry_run) as checkpoint:
-        earlier = workspace.recorded()
-        recorded = earlier.manifest if earlier else None
+        recorded = read_manifest(workspace.results)
         kept = cells_to_keep(plan, work, recorded) if recorded else []
+        earlier = load_results(workspace.results) if kept else None
         if not work.studies and not kept:
             raise HarnessError("no dataset could be used, so there is nothing to run")
 

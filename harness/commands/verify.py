@@ -47,6 +47,8 @@ class _Check:
             then, now = (s.get(metric, math.inf) for s in (self.recorded, self.refitted.metrics))
             if not (math.isclose(then, now, rel_tol=TOLERANCE) or (pd.isna(then) and pd.isna(now))):
                 yield f"{where}: {metric} was recorded as {then} and recomputed as {now}"
+        if (self.winner.scores["selected_on"] != self.study.cell.selection.select_on).any():
+            yield f"{where}: selected_on in scores.csv is not the manifest's"
         shape = self.study.method.shape(self.winner.settings)
         size = {"rounds": self.winner.rounds, "trees": self.winner.rounds * (shape.width or 0)}
         for column, value in (asdict(shape) | size).items() if shape.width else ():

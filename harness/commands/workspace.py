@@ -8,7 +8,6 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from harness.errors import ConfigError
-from harness.records.folder import MANIFEST, Results, load_results
 from harness.sweep.checkpoint import Checkpoint
 
 
@@ -24,9 +23,6 @@ class Workspace:
     @property
     def report(self) -> Path:
         return self.out / "reports" / self.name
-
-    def recorded(self) -> Results | None:
-        return load_results(self.results) if (self.results / MANIFEST).exists() else None
 
     @contextmanager
     def checkpoint(self, *, dry_run: bool = False) -> Iterator[Checkpoint]:

@@ -61,16 +61,20 @@ class Experiment(Table):
     cells: tuple[dict[str, Any], ...] = ()
 
 
+def names_a_file(argument: str) -> bool:
+    return argument.lower().endswith(".toml")
+
+
 def experiment_name(argument: str) -> str:
     """The folder under results/ and reports/ for a shipped name or a file."""
-    name = Path(argument).name.removesuffix(".toml")
+    name = Path(argument).name[: -len(".toml")] if names_a_file(argument) else Path(argument).name
     if not name.strip("."):
         raise ConfigError(f"{argument!r} cannot name an experiment")
     return name
 
 
 def find_experiment(argument: str) -> Path:
-    if argument.endswith(".toml"):
+    if names_a_file(argument):
         return Path(argument)
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
     if argument not in shipped:

@@ -17,6 +17,7 @@ from harness.config.experiment import (
     Experiment,
     experiment_name,
     find_experiment,
+    names_a_file,
     read_experiment,
 )
 from harness.config.overrides import CellRule, Changes, DatasetOverride, sort_keys
@@ -159,7 +160,7 @@ def make_plan(argument: str, config: Path | None, request: Request) -> Plan:
     methods = {name: _method_changes(name, keys, path) for name, keys in experiment.method.items()}
     rules = [CellRule.parse(table, f"{path} [[cells]]") for table in experiment.cells]
     # A shipped experiment may cap a dataset that the user's datasets.toml does not have.
-    if argument.endswith(".toml"):
+    if names_a_file(argument):
         check_known(list(overrides), entries, f"{path}: overrides: unknown dataset")
         check_known(
             [name for r in rules for name in r.datasets], entries, f"{path}: cells: unknown dataset"

@@ -109,8 +109,8 @@ def parse_dimension(given: Any, log: bool = False) -> Dimension:
 
 def dimension_of(
     expected: str, allowed: Callable[[Any], bool], *, log: bool = False, real: bool = False
-) -> PlainValidator:
-    """A validator for one of our own settings, whose type and bounds we know."""
+) -> Callable[[Any], Dimension]:
+    """A parser for one of our own settings, whose type and bounds we know."""
 
     def parse(given: Any) -> Dimension:
         dimension = parse_dimension(given, log)
@@ -122,7 +122,7 @@ def dimension_of(
             return dimension.model_copy(update=ends)
         return dimension
 
-    return PlainValidator(parse)
+    return parse
 
 
 AS_TABLE = PlainSerializer(lambda dimension: dimension.model_dump(mode="json"))

@@ -72,17 +72,21 @@ def _codes(cells: pd.Series, column: Column) -> Array:
     places, labels = cells.factorize()
     code_of = {level: code for code, level in enumerate(column.levels)}
     codes = np.array([*(code_of.get(_spell(label), np.nan) for label in labels), np.nan])
-    if len(labels) and np.isnan(codes).all():
-        _refuse_numbers_for_words(labels, column)
+    if np.isnan(codes[:-1]).any() and all(isinstance(label, Real) for label in labels):
+        _refuse_numbers_for_text(column, none_is_known=bool(np.isnan(codes).all()))
     return codes[places]  # a missing cell's place is -1
 
 
-def _refuse_numbers_for_words(labels: pd.Index, column: Column) -> None:
-    """Codes given in place of labels would all pass for unseen levels."""
-    levels_are_words = column.levels and pd.isna(pd.to_numeric(column.levels, "coerce")).all()
-    if levels_are_words and all(isinstance(label, Real) for label in labels):
+def _refuse_numbers_for_text(column: Column, none_is_known: bool) -> None:
+    """Codes in place of words, or 1 in place of "01", would pass for unseen levels."""
+    numbers = pd.to_numeric(list(column.levels), "coerce")
+    pairs = zip(column.levels, numbers, strict=True)
+    lost = [level for level, number in pairs if pd.notna(number) and _spell(number) != level]
+    if none_is_known and pd.isna(numbers).all():
+        lost = list(column.levels)
+    if lost:
         raise ValueError(
-            f"column {column.name!r} held labels such as {column.levels[0]!r} in fit, not numbers"
+            f"column {column.name!r} held labels such as {lost[0]!r} in fit, not numbers"
         )
 
 

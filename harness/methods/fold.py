@@ -60,6 +60,8 @@ class FoldData:
 
     def binned(self, backend: Backend, params: Params) -> Binned:
         binning = {name: params[name] for name in backend.binning & params.keys()}
+        if not backend.can_share_bins(params):
+            return backend.bin(self.rowset(), binning)
         key = digest([self._dataset.sha256, self._fold.sha256, backend.name, binning])
         if key not in _CACHE.by_key:
             cells = (self.train_rows + self.held_out_rows) * len(self._dataset.columns)

@@ -43,7 +43,13 @@ class TreeMethod(Method):
         backend = get_backend(self.backend)
         if "estimator" in table:
             raise ConfigError("[search.sklearn] cannot name an estimator; use [method.NAME]")
-        canonical = backend.canonical(table)
+        for name, dimension in table.items():
+            for value in dimension.extremes:
+                backend.canonical({name: value})
+        names = backend.canonical(
+            {name: dimension.extremes[0] for name, dimension in table.items()}
+        )
+        canonical = dict(zip(names, table.values(), strict=True))
         return {backend.own_settings.get(name, name): canonical[name] for name in sorted(canonical)}
 
     def shape(self, settings: Settings) -> Shape:

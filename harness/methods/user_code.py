@@ -26,7 +26,7 @@ def with_source_hash(cell: Cell, folder: Path) -> Cell:
 
 def local_files(estimator: UserEstimator, folder: Path) -> set[Path]:
     """The user's own files that the estimator needs."""
-    return {file for path in _import_paths(estimator) for file in _local_imports(path, folder)}
+    return {file for path in _import_paths(estimator) for file in _trace_imports(path, folder)[0]}
 
 
 def _import_paths(estimator: UserEstimator) -> list[str]:
@@ -39,27 +39,35 @@ def _module_name(import_path: str) -> str:
 
 @cache
 def _revision(import_path: str, folder: Path) -> str:
+    """Of the user's files, and of the releases of every package that they or the model use."""
     try:
         factory = resolve_name(import_path)
-        factory().get_params()
+        model = factory()
+        parts = [type(part) for part in (model, *model.get_params().values())]
     except Exception as error:  # the user's module may raise anything
         raise ConfigError(
             f"cannot build the estimator {import_path!r}: {type(error).__name__}: {error}"
         ) from error
-    files = _local_imports(import_path, folder)
-    defined_in = getattr(sys.modules[factory.__module__], "__file__", None)
-    files |= {Path(defined_in)} if defined_in else set()
-    package = factory.__module__.partition(".")[0]
-    releases = sorted(version(name) for name in packages_distributions().get(package, ()))
-    return digest([releases, sorted(hashlib.sha256(f.read_bytes()).hexdigest() for f in files)])
+    files, imported = _trace_imports(import_path, folder)
+    if defined_in := getattr(sys.modules[factory.__module__], "__file__", None):
+        files.add(Path(defined_in))
+    modules = {*imported, *(thing.__module__ for thing in (factory, *parts))}
+    owners = packages_distributions()
+    packages = {name for module in modules for name in owners.get(module.partition(".")[0], ())}
+    hashes = sorted(hashlib.sha256(file.read_bytes()).hexdigest() for file in files)
+    return digest([hashes, {name: version(name) for name in packages}])
 
 
-def _local_imports(import_path: str, folder: Path) -> set[Path]:
-    """The module's file, and those that it imports in turn, as far as they lie in `folder`."""
+def _trace_imports(import_path: str, folder: Path) -> tuple[set[Path], set[str]]:
+    """The files in `folder` that an import reaches, and the other modules that they import."""
     finder = ModuleFinder(path=[str(folder)])
     try:
         finder.import_hook(_module_name(import_path))
     except ImportError:  # it is installed, not in the folder
-        return set()
+        return set(), set()
+    except AttributeError:  # modulefinder cannot follow a namespace package
+        raise ConfigError(
+            f"{import_path}: add an __init__.py to each folder that it imports from"
+        ) from None
     files = (getattr(module, "__file__", None) for module in finder.modules.values())
-    return {Path(file) for file in files if file}
+    return {Path(file) for file in files if file}, set(finder.badmodules)

@@ -37,7 +37,7 @@ def assemble_results(
     tables = {}
     for name, schema in SCHEMAS.items():
         parts = [schema.frame(rows[name])]
-        parts += [of_cells(earlier[name], kept)] if earlier and kept else []
+        parts += [of_cells(earlier[name], kept)] if earlier else []
         tables[name] = schema.arrange(pd.concat(parts))
     comparisons = compare_recorded(manifest, tables["scores"], tables["blocks"])
     return Results(manifest, **(tables | {"comparisons": comparisons}))

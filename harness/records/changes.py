@@ -4,36 +4,35 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from harness.config.cell import Cell
-from harness.config.splitting import Splitting
+from harness.config.datasets import DatasetEntry
+from harness.config.plan import FLOOR
+from harness.config.search import SYNONYMS
 from harness.identity import canonical_json
-from harness.records.manifest import Environment, Manifest
+from harness.records.manifest import DatasetRecord, Environment, Manifest
 
 
 def changes_since(
     manifest: Manifest,
     recorded: Cell,
     current: Cell,
-    splitting: Splitting,
-    data_sha256: str | None,
+    dataset_now: DatasetRecord,
     environment: Environment,
 ) -> list[str]:
-    """Phrases such as "search.trials 20 -> 30". Data that was not loaded counts as unchanged."""
-    dataset = manifest.datasets[recorded.dataset]
-    before = _settings(recorded, dataset.splitting, dataset.sha256, manifest.environment)
-    after = _settings(current, splitting, data_sha256 or dataset.sha256, environment)
-    return list(describe_differences(before, after))
+    """Phrases such as "search.trials 20 -> 30"."""
+    before = _settings(recorded, manifest.datasets[recorded.dataset], manifest.environment)
+    return list(describe_differences(before, _settings(current, dataset_now, environment)))
 
 
-def _settings(
-    cell: Cell, splitting: Splitting, data_sha256: str, environment: Environment
-) -> dict[str, Any]:
-    settings = cell.model_dump(mode="json")
-    protocol = settings.pop("selection") | splitting.model_dump()
-    return settings | {"protocol": protocol, "data": data_sha256[:12]} | versions(environment)
-
-
-def versions(environment: Environment) -> dict[str, Any]:
-    return environment.libraries | {"numerics version": environment.numerics}
+def _settings(cell: Cell, dataset: DatasetRecord, environment: Environment) -> dict[str, Any]:
+    """All that bears on this cell's numbers."""
+    other_libraries = SYNONYMS.keys() - {cell.backend}
+    settings = cell.model_dump(mode="json", exclude={"search": other_libraries})
+    settings["protocol"] = settings.pop("selection") | dataset.splitting.model_dump()
+    if cell.base == FLOOR:
+        del settings["search"], settings["curves"]
+    entry = {key: dataset.entry.get(key) for key in DatasetEntry.model_fields if key != "tags"}
+    versions = environment.libraries | {"numerics version": environment.numerics}
+    return settings | {"data": dataset.sha256[:12], "entry": entry} | versions
 
 
 def describe_differences(

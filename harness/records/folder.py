@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +10,11 @@ import pandas as pd
 
 from harness.config.reading import validate
 from harness.errors import ConfigError
-from harness.files import write_atomically
 from harness.records.manifest import FORMAT_VERSION, Manifest
 from harness.records.tables import SCHEMAS
 
 MANIFEST = "manifest.json"
+STAGING, INCOMING = ".staging", ".incoming"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,36 +38,64 @@ class Results:
 def load_results(path: str | os.PathLike[str]) -> Results:
     """Read a folder such as results/benchmark. It needs no data and runs no code."""
     folder = Path(path)
-    manifest = _read_manifest(folder / MANIFEST)
+    if (manifest := read_manifest(folder)) is None:
+        raise ConfigError(f"no results in {folder}; `harness run` writes them")
     tables = {}
     for name, schema in SCHEMAS.items():
-        file = folder / f"{name}.csv"
+        file = _newest(folder, f"{name}.csv")
         try:
             tables[name] = schema.read(file)
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise ConfigError(f"{file} cannot be read: {error}") from error
+            raise _unreadable(file, error) from error
     return Results(manifest, **tables)
 
 
-def write_results(results: Results, folder: Path) -> None:
-    contents = {
-        folder / f"{name}.csv": schema.to_bytes(results[name]) for name, schema in SCHEMAS.items()
-    }
-    manifest = json.dumps(results.manifest.model_dump(mode="json"), indent=1, ensure_ascii=False)
-    write_atomically(contents | {folder / MANIFEST: f"{manifest}\n".encode()})
-
-
-def _read_manifest(file: Path) -> Manifest:
+def read_manifest(folder: Path) -> Manifest | None:
+    file = _newest(folder, MANIFEST)
     try:
         document = json.loads(file.read_bytes())
         version = document["format_version"]
     except FileNotFoundError:
-        raise ConfigError(f"no results in {file.parent}; `harness run` writes them") from None
+        return None
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise ConfigError(f"{file} cannot be read: {error}") from error
+        raise _unreadable(file, error) from error
     if version != FORMAT_VERSION:
         raise ConfigError(
             f"{file} has format version {version!r}, and this release reads version "
             f"{FORMAT_VERSION}; upgrade the harness, or choose another folder with --out"
         )
     return validate(Manifest, document, str(file))
+
+
+def write_results(results: Results, folder: Path) -> None:
+    """All files change together: one rename commits them, and readers look in INCOMING first."""
+    contents = {f"{name}.csv": schema.to_bytes(results[name]) for name, schema in SCHEMAS.items()}
+    manifest = json.dumps(results.manifest.model_dump(mode="json"), indent=1, ensure_ascii=False)
+    contents[MANIFEST] = f"{manifest}\n".encode()
+
+    _move_incoming(folder)
+    try:
+        (folder / STAGING).mkdir(parents=True, exist_ok=True)
+        for name, text in contents.items():
+            (folder / STAGING / name).write_bytes(text)
+        (folder / STAGING).rename(folder / INCOMING)
+    finally:
+        shutil.rmtree(folder / STAGING, ignore_errors=True)
+    _move_incoming(folder)
+
+
+def _move_incoming(folder: Path) -> None:
+    if (folder / INCOMING).exists():
+        for file in (folder / INCOMING).iterdir():
+            file.replace(folder / file.name)
+        (folder / INCOMING).rmdir()
+
+
+def _newest(folder: Path, name: str) -> Path:
+    return incoming if (incoming := folder / INCOMING / name).exists() else folder / name
+
+
+def _unreadable(file: Path, error: Exception) -> ConfigError:
+    return ConfigError(
+        f"{file} cannot be read ({error}); restore it, or delete its folder and run again"
+    )

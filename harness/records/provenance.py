@@ -3,6 +3,7 @@
 import platform
 from importlib.metadata import version
 from pathlib import Path, PurePath
+from typing import Any
 
 from harness.config.datasets import DatasetEntry
 from harness.config.splitting import Splitting
@@ -31,12 +32,15 @@ def _cpu_model() -> str:
     return platform.processor() or platform.machine()
 
 
+def describe_entry(entry: DatasetEntry) -> dict[str, Any]:
+    keys = entry.model_dump(mode="json", exclude_defaults=True)
+    return keys | {key: PurePath(keys[key]).name for key in ("path", "test_path") if key in keys}
+
+
 def describe_dataset(problem: Problem, entry: DatasetEntry, splitting: Splitting) -> DatasetRecord:
     dataset, splits = problem.dataset, problem.splits
-    keys = entry.model_dump(mode="json", exclude_defaults=True)
-    keys |= {key: PurePath(keys[key]).name for key in ("path", "test_path") if key in keys}
     return DatasetRecord(
-        entry=keys,
+        entry=describe_entry(entry),
         source=dataset.source,
         sha256=dataset.sha256,
         task=dataset.task,

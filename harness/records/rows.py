@@ -99,7 +99,7 @@ def _trial(study: Study, trial: Trial) -> Row:
 def _curves(study: Study, result: StudyResult, curves: Mapping[float, Outcome]) -> Iterator[Row]:
     width = study.method.shape(result.best.proposal.settings).width or 1
     for shrinkage, fit in curves.items():
-        for rounds, loss in fit.curve:
+        for rounds, loss in fit.curve if fit.ending != "diverged" else ():
             yield {
                 "shrinkage": shrinkage,
                 "rounds": rounds,

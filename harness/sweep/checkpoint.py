@@ -22,7 +22,7 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class CheckpointError(HarnessError):
-    """The run cannot go on, whichever cell noticed."""
+    """The run cannot go on."""
 
 
 class Checkpoint:

@@ -1,25 +1,19 @@
 """Runs many studies at once, through the checkpoint. One cell's failure stops no other."""
 
 import asyncio
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from harness.errors import ConfigError, HarnessError, without_folders
-from harness.sweep.checkpoint import Checkpoint, CheckpointError
+from harness.sweep.checkpoint import Checkpoint
 from harness.sweep.executors.base import Executor, WorkerLostError
 from harness.sweep.problem import Problem
-from harness.sweep.step import Outcome, Step
+from harness.sweep.step import Outcome, Step, StepError
 from harness.sweep.study import Study, StudyResult
 
 ATTEMPTS = 3
 
 CellName = tuple[str, str, str]
-
-
-class StepError(HarnessError):
-    """A fit failed, and with it its cell."""
 
 
 @dataclass
@@ -52,10 +46,6 @@ async def run_step_safely(step: Step, problem: Problem, executor: Executor) -> O
             return await executor.run(step, problem)
         except (WorkerLostError, MemoryError):
             continue
-        except ConfigError:
-            raise
-        except Exception as error:  # a library or a user's estimator may raise anything
-            raise StepError(_one_line(error)) from error
     raise StepError(
         f"its worker died {ATTEMPTS} times; if memory ran out, lower --jobs or max_rows"
     )
@@ -90,9 +80,7 @@ class Driver:
             result = await self._search(study)
             steps = _curve_steps(study, result)
             curves = await asyncio.gather(*(self._curve(study, step) for step in steps.values()))
-        except* (CheckpointError, ConfigError):
-            raise
-        except* HarnessError as group:
+        except* StepError as group:
             self.harvest.failures.setdefault(study.cell.name, str(_first(group)))
         else:
             self.harvest.results[study] = result
@@ -127,10 +115,3 @@ def _curve_steps(study: Study, result: StudyResult) -> dict[float, Step]:
 
 def _first(error: BaseException) -> BaseException:
     return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
-
-
-def _one_line(error: Exception) -> str:
-    """It goes into the manifest, so folders and XGBoost's time of day are cut."""
-    line = next(iter(str(error).strip().splitlines()), "")
-    line = without_folders(re.sub(r"^\[[\d:]+\] ", "", line))
-    return f"{type(error).__name__}: {line}"[:300]

@@ -10,13 +10,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from harness.config.space import fixed
-from harness.errors import HarnessError
 from harness.identity import canonical_json, derive_seed
 from harness.methods.trees import TreeMethod
 from harness.sweep.metrics import loss_metric
 from harness.sweep.sampler import Sampler
 from harness.sweep.schedule import Schedule, plan_schedule
-from harness.sweep.step import Outcome, Step
+from harness.sweep.step import Outcome, Step, StepError
 from harness.sweep.stopping import Bound
 from harness.sweep.study import Study, StudyResult
 from harness.sweep.trial import Proposal, Stage, Trial, leader_of
@@ -44,14 +43,14 @@ async def search(study: Study, run: Run, on_trial: Callable[[], None]) -> StudyR
     trials = [trial.result() for trial in running]
 
     if (winner := leader_of(trials)) is None:
-        raise HarnessError("every trial diverged; lower the shrinkage")
+        raise StepError("every trial diverged; lower the shrinkage")
     proposal = winner.proposal
     if study.selects_on_test:
         test = replace(winner.folds[0], cpu_seconds=0.0, tree_seconds=0.0)
     else:
         test = await run(study.refit_step(proposal.settings, proposal.seed, winner.rounds))
     if test.ending == "diverged":
-        raise HarnessError("the winner diverged when refitted; lower the shrinkage")
+        raise StepError("the winner diverged when refitted; lower the shrinkage")
     return StudyResult(trials, proposal.number, test)
 
 

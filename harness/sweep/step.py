@@ -1,6 +1,7 @@
 """The pure function that workers run: one fit on one fold, scored after every round."""
 
 import math
+import re
 import time
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
@@ -10,6 +11,7 @@ import numpy as np
 from harness.boosting.loop import DivergedError
 from harness.boosting.losses import Array
 from harness.config.space import Settings
+from harness.errors import HarnessError, without_folders
 from harness.methods.base import Method, StagedFit
 from harness.methods.fold import FoldData
 from harness.sweep.metrics import METRICS, jackknife, loss_metric, metrics_for, to_minimise
@@ -54,7 +56,20 @@ class Outcome:
     tree_seconds: float = 0.0
 
 
+class StepError(HarnessError):
+    """A fit failed, and with it its cell."""
+
+
 def run_step(step: Step, problem: Problem) -> Outcome:
+    try:
+        return _fit_and_score(step, problem)
+    except MemoryError:
+        raise
+    except Exception as error:  # a library or a user's estimator may raise anything
+        raise StepError(_one_line(error)) from error
+
+
+def _fit_and_score(step: Step, problem: Problem) -> Outcome:
     step.method.import_code()
     started = time.thread_time()
     method, fold = step.method, problem.fold(step.place)
@@ -128,3 +143,10 @@ def _thin(curve: list[float], best_round: int) -> list[tuple[int, float]]:
         return []
     rounds = {best_round, *np.geomspace(1, len(curve), CURVE_POINTS).round().astype(int).tolist()}
     return [(number, curve[number - 1]) for number in sorted(rounds)]
+
+
+def _one_line(error: Exception) -> str:
+    """It goes into the manifest, so folders and XGBoost's time of day are cut."""
+    line = next(iter(str(error).strip().splitlines()), "")
+    line = without_folders(re.sub(r"^\[[\d:]+\] ", "", line))
+    return f"{type(error).__name__}: {line}"[:300]

@@ -37,8 +37,9 @@ def test_verify_catches_edits(finished):
 
 @pytest.fixture
 def with_file(project):
-    table = load_iris(as_frame=True).frame.replace({"target": {0: "se", 1: "ve", 2: "vi"}})
+    table = load_iris(as_frame=True).frame
     table["site"] = np.resize(["north", "south", ""], len(table))
+    table["flag"] = np.arange(len(table)) % 5 == 0
     table["seen"] = pd.date_range("2020-01-01", periods=7).to_numpy()[np.arange(len(table)) % 7]
     table.to_csv(project.folder / "iris.csv", index=False)
     project.write("datasets.toml", 'iris = {path = "iris.csv", target = "target"}')

@@ -84,8 +84,10 @@ def test_changed_data_is_recomputed(finished):
     assert "6 of 12 searches left" in output
 
 
-def test_unreachable_data_is_named_and_destroys_nothing(finished, reference):
-    finished.edit("datasets.toml", 'iris.builtin = "iris"', "iris.openml = 61\nfar.openml = 62")
+def test_unreachable_data_is_named(finished, reference):
+    finished.edit(
+        "datasets.toml", 'iris.builtin = "iris"', 'iris.builtin = "iris"\nfar.openml = 62'
+    )
     finished.edit("small.toml", '"iris",', '"iris", "far",')
     assert "far: " in finished.run(status=1)
     finished.run("--skip-unreachable")
@@ -170,3 +172,38 @@ def test_every_mirror_dataset_sweeps(project, mirror, cache, monkeypatch):
     scores = project.results.scores
     assert scores.groupby(["dataset", "backend"]).ngroups == 2 * 21
     assert np.isfinite(scores["value"]).all()
+
+
+def test_data_that_no_longer_loads_keeps_its_rows_and_a_note(project):
+    rows = "".join(f"{n},{n % 7}.5\n" for n in range(40))
+    project.write("iris.csv", f"x,y\n{rows}")
+    project.edit(
+        "datasets.toml", 'iris.builtin = "iris"', 'iris = {path = "iris.csv", target = "y"}'
+    )
+    project.run("--trials", "1")
+    recorded = project.stable_bytes
+    project.write("iris.csv", "")
+    project.run("--trials", "1", status=1)
+    assert project.stable_bytes == recorded
+    assert "kept from an earlier run" in (project.folder / "reports/small/README.md").read_text()
+    assert "repair or remove its entry" in project.run("--trials", "2", status=2)
+
+
+def test_a_narrowed_run_may_not_keep_scores_of_an_edited_entry(finished):
+    finished.edit("datasets.toml", "diabetes.", 'diabetes.drop = ["bmi"]\ndiabetes.')
+    assert "entry.drop" in finished.run("--datasets", "iris", status=2)
+
+
+def test_settings_of_another_back_end_mix_nothing(finished):
+    finished.edit("small.toml", "trials = 8", "trials = 8\nxgboost.gamma = 1")
+    assert "Recomputing" not in finished.run("--datasets", "iris", "--dry-run")
+
+
+def test_a_full_run_drops_what_was_removed_but_not_what_is_large(finished):
+    finished.edit("small.toml", '"iris", ', "")
+    finished.edit("datasets.toml", "iris.", 'iris.tags = ["large"]\niris.')
+    finished.run()
+    assert set(finished.results.scores["dataset"]) == {"iris", "diabetes"}
+    finished.edit("datasets.toml", '"large"', '"small"')
+    assert "Not in this experiment any more" in finished.run()
+    assert set(finished.results.scores["dataset"]) == {"diabetes"}

@@ -1,10 +1,14 @@
+import dataclasses
 import resource
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
+
+from harness.records.folder import write_results
 
 
 def workers_of(driver):
@@ -121,3 +125,22 @@ def test_dask_gives_the_same_bytes_though_a_worker_dies(project, reference, clus
 
     client.run(exec, "import harness.sweep.environment as e; e.library_versions()['numpy'] = '0'")
     assert "has numpy 0" in project.run("--seed", "1", "--scheduler", address, status=2)
+
+
+def test_results_change_all_together_or_not_at_all(finished, reference, monkeypatch):
+    folder, replace = finished.folder / "results" / "small", Path.replace
+    newer = dataclasses.replace(
+        reference.results, scores=reference.results.scores[:1], trials=reference.results.trials[:1]
+    )
+
+    def die_after_one_file(source, target):
+        replace(source, target)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(Path, "replace", die_after_one_file)
+        write_results(newer, folder)
+    assert (len(finished.results.scores), len(finished.results.trials)) == (1, 1)
+    finished.run()
+    assert finished.stable_bytes == reference.stable_bytes
+    assert not list(folder.glob(".*"))

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from harness import WideBoostingRegressor
 from harness.errors import ConfigError
 
 STEP = np.arange(120) >= 60
@@ -105,3 +106,10 @@ def test_a_constant_column_does_not_shift_per_column_parameters(regressor, shop)
     assert model.score(X, y) < 0.1
     with pytest.raises(ConfigError, match="counts columns"):
         model.set_params(categories="one-hot").fit(*shop)
+
+
+def test_numbers_in_place_of_zero_padded_labels_are_refused():
+    X = pd.DataFrame({"month": ["01", "02", "10"] * 20})
+    model = WideBoostingRegressor(rounds=2).fit(X, np.arange(60) % 3)
+    with pytest.raises(ValueError, match="'01' in fit, not numbers"):
+        model.predict(X.astype(int))

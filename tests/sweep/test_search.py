@@ -6,8 +6,11 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
 
+from harness.boosting.backends import BACKENDS, get_backend
+from harness.config.search import SYNONYMS
 from harness.errors import ConfigError, HarnessError
 from harness.identity import digest
+from harness.methods import fold
 from harness.sweep.step import run_step
 
 LIBRARIES = ["xgboost", "lightgbm"]
@@ -180,6 +183,8 @@ def test_a_library_parameter_replaces_our_setting_of_the_same_meaning(studies):
         ('methods = ["wbb"]', "did you mean 'wb'"),
         ('backends = ["xgbost"]', "did you mean 'xgboost'"),
         ("search.xgboost.max_dept = 3", "did you mean 'max_depth'"),
+        ("search.xgboost.eta = [0, 1]", "above 0"),
+        ('search.lightgbm.boosting = ["gbdt", "dart"]', "not supported"),
         ('protocol.tune_on = "rmse"', "cannot tune on rmse"),
         ("search.first_trials = [{leaves = 99}]", "outside the search space"),
         ("search.first_trials = [{leafs = 9}]", "did you mean 'leaves'"),
@@ -213,3 +218,31 @@ def test_awkward_data_gives_finite_scores(studies, run_search, tmp_path, backend
 def test_thirty_rows_are_enough_to_learn_from(studies, run_search, tmp_path, backend):
     table = pd.DataFrame({"x": [0.5, 1.5] * 15, "y": ["a", "b"] * 15})
     assert run_search(studies(from_file(tmp_path, table))[backend, "gb"]).test.metrics["error"] == 0
+
+
+def test_a_fit_does_not_depend_on_the_fits_before_it(studies, run_search):
+    text = builtin(
+        "diabetes", 'search = {trials = 2, xgboost = {tree_method = "approx", max_bin = 16}}'
+    )
+    found = studies(text)
+
+    def after(*methods):
+        fold._CACHE.by_key.clear()
+        return [course(run_search(found["xgboost", method])) for method in methods][-1]
+
+    assert after("wb") == after("gb", "wb")
+
+
+@pytest.mark.parametrize("name", BACKENDS)
+def test_the_synonyms_are_the_librarys_own(name):
+    backend = get_backend(name)
+    ours = backend.own_settings
+    assert SYNONYMS[name] == {a: ours[c] for a, c in backend.aliases().items() if c in ours}
+
+
+def test_a_later_setting_beats_an_earlier_synonym(studies):
+    stumps = 'method.stumps = {base = "gb", leaves = 2}'
+    text = builtin("wine", 'search.lightgbm = {num_leaves = [8, 32], boosting = "gbdt"}', stumps)
+    found = studies(text, methods=["gb", "stumps"])
+    leaves = [found["lightgbm", method].space["leaves"].extremes for method in ("gb", "stumps")]
+    assert leaves == [(8, 32), (2,)]

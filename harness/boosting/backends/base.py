@@ -154,6 +154,10 @@ class Backend(ABC):
             renamed[aliases[given]] = value
         return renamed
 
+    def can_share_bins(self, params: Params) -> bool:
+        """Whether a fit leaves binned data as it found it."""
+        return True
+
     def default_penalties(self, settings: TreeSettings) -> dict[str, Any]:
         """The library's parameters that regularise a leaf, where `params` does not set them."""
         return {}

@@ -37,10 +37,13 @@ _ALIASES = {
 _TREE_PARAMETERS = (
     "colsample_bylevel colsample_bynode colsample_bytree grow_policy interaction_constraints "
     "max_bin max_cached_hist_node max_cat_threshold max_cat_to_onehot max_delta_step max_depth "
-    "max_leaves min_child_weight monotone_constraints multi_strategy num_parallel_tree "
+    "max_leaves min_child_weight monotone_constraints multi_strategy "
     "sampling_method subsample tree_method verbosity"
 )
-_RESERVED = "base_score booster device eval_metric num_class num_target objective scale_pos_weight"
+_RESERVED = (
+    "base_score booster device eval_metric num_class num_parallel_tree num_target objective "
+    "scale_pos_weight"
+)
 _OBJECTIVES = {
     "squared": "reg:squarederror",
     "logistic": "binary:logistic",
@@ -154,6 +157,9 @@ class XGBoost(Backend):
     def aliases(self) -> Mapping[str, str]:
         canonical = (*_TREE_PARAMETERS.split(), *_ALIASES.values(), *self.reserved)
         return {name: name for name in canonical} | _ALIASES
+
+    def can_share_bins(self, params: Params) -> bool:
+        return params.get("tree_method") != "approx"  # it keeps bins weighted by its hessians
 
     def default_penalties(self, settings: TreeSettings) -> dict[str, Any]:
         return {

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from distributed.client import ClosedClientError, FutureCancelledError
 from threadpoolctl import threadpool_limits
 
-from harness.errors import ConfigError
+from harness.errors import ConfigError, HarnessError
 from harness.files import write_atomically
 from harness.sweep.environment import numerics
 from harness.sweep.executors.base import WorkerLostError
@@ -76,6 +77,8 @@ class DaskExecutor:
             return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_await(future), loop))
         except KilledWorker as error:
             raise WorkerLostError from error
+        except (OSError, FutureCancelledError, ClosedClientError) as error:
+            raise HarnessError(f"lost the Dask scheduler; run again to go on ({error})") from error
 
     def close(self) -> None:
         if self._client.status == "running":

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import joblib
 
+from harness.errors import HarnessError
 from harness.sweep.executors.base import WorkerLostError
 from harness.sweep.problem import Problem
 from harness.sweep.step import Outcome, Step, run_step
@@ -33,7 +34,13 @@ class LocalExecutor:
 
     async def run(self, step: Step, problem: Problem) -> Outcome:
         if problem.key not in self._shared:
-            joblib.dump(problem, self._folder / problem.key)
+            try:
+                joblib.dump(problem, self._folder / problem.key)
+            except OSError as error:
+                raise HarnessError(
+                    f"cannot share the data in {self._folder}: {error.strerror}. If the disk is "
+                    "full, free some space or set TMPDIR; results/ is untouched."
+                ) from error
             self._shared.add(problem.key)
         pool: ProcessPoolExecutor | None = await self._idle.get()
         try:
