@@ -71,7 +71,7 @@ def driver_ceiling(folder: Path) -> None:
         for name, executor in executors.items():
             harvest, started = Harvest(), time.process_time()
             with closing(executor), closing(Checkpoint(folder / name)) as checkpoint:
-                Driver(checkpoint, executor, harvest, lambda study: None).run(studies)
+                Driver(checkpoint, executor, harvest, lambda *_: None).run(studies)
             spent = time.process_time() - started
             steps = sum(len(t.folds) for result in harvest.results.values() for t in result.trials)
             print(f"Driver, {name}: {steps / spent:.0f} steps a second")

@@ -58,8 +58,7 @@ def sweep(
 ) -> None:
     to_do = Counter[str]()
     for study in left:
-        trials = 0 if study in harvest.results else study.trials
-        to_do[study.cell.dataset] += trials + len(study.curve_shrinkages)
+        to_do[study.cell.dataset] += study.trials + len(study.curve_shrinkages)
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -69,9 +68,9 @@ def sweep(
     progress = Progress(*columns, console=console, transient=True, refresh_per_second=2)
     bar = progress.add_task("Starting", total=to_do.total())
 
-    def advance(study: Study) -> None:
-        progress.update(bar, advance=1, description=study.cell.dataset)
-        to_do[study.cell.dataset] -= 1
+    def advance(study: Study, count: int) -> None:
+        progress.update(bar, advance=count, description=study.cell.dataset)
+        to_do[study.cell.dataset] -= count
         if not to_do[study.cell.dataset]:
             say(f"{study.cell.dataset}: searched; {to_do.total()} trials and curves left", "dim")
 

@@ -56,8 +56,8 @@ class Driver:
     checkpoint: Checkpoint
     executor: Executor
     harvest: Harvest
-    on_progress: Callable[[Study], None]
-    """Called after each trial and each curve."""
+    on_progress: Callable[[Study, int], None]
+    """Told how many more of a study's trials and curves are done."""
 
     def run(self, studies: Sequence[Study]) -> None:
         try:
@@ -91,13 +91,15 @@ class Driver:
 
         if (result := self.checkpoint.get(study.identity, StudyResult)) is None:
             run = partial(self._step, study.problem)
-            result = await search(study, run, partial(self.on_progress, study))
+            result = await search(study, run, partial(self.on_progress, study, 1))
             self.checkpoint.put(study.identity, result)
+        else:
+            self.on_progress(study, study.trials)
         return result
 
     async def _curve(self, study: Study, step: Step) -> Outcome:
         outcome = await self._step(study.problem, step)
-        self.on_progress(study)
+        self.on_progress(study, 1)
         return outcome
 
     async def _step(self, problem: Problem, step: Step) -> Outcome:
