@@ -107,7 +107,11 @@ def main() -> None:
     runs.to_csv(arguments.work / "runs.csv", index=False)
     groups = {"all": runs, "held aside": runs[runs["aside"]]}
     groups |= {name: group for key in ("learner", "case") for name, group in runs.groupby(key)}
-    print(pd.DataFrame({name: summarise(group) for name, group in groups.items()}).T.round(3))
+    print(
+        pd.DataFrame({name: summarise(group) for name, group in groups.items()})
+        .T.round(3)
+        .to_string()
+    )
 
 
 if __name__ == "__main__":

@@ -158,4 +158,5 @@ def _bound(
         loss=to_match.loss + _lead(folds, rival),
         expected_rounds=math.ceil(to_match.rounds * theirs / ours),
         shortest_window=10 if study.method.samples(proposal.settings) else 3,
+        retraces_leader=proposal.stage == "descent",
     )

@@ -4,6 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+SHARE_OF_THE_WAY = 0.5
+"""A fit whose rounds run out before this much of the leader's way cannot catch it."""
+
 
 @dataclass(frozen=True)
 class Patience:
@@ -43,6 +46,8 @@ class Bound:
 
     shortest_window: int = 3
     """The fewest rounds over which a rate of decay means something."""
+    retraces_leader: bool = False
+    """The leader's settings at another shrinkage trace much the same curve in λ x rounds."""
 
     def is_out_of_reach(self, best_so_far: Sequence[float], max_rounds: int) -> bool:
         """Even at its present rate of decay. Pruning at a fixed round would kill small λ."""
@@ -50,6 +55,8 @@ class Bound:
         window = max(self.shortest_window, rounds // 5)
         if rounds <= window:
             return False
+        if self.retraces_leader and max_rounds < SHARE_OF_THE_WAY * self.expected_rounds:
+            return True
         now, before = best_so_far[-1], best_so_far[-1 - window]
         horizon = min(max_rounds - rounds, max(rounds, self.expected_rounds))
         return now > 0 and now * (now / before) ** (horizon / window) > self.loss

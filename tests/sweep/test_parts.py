@@ -101,3 +101,11 @@ def test_an_altered_record_is_damage(tmp_path):
         pytest.raises(CheckpointError, match="damaged"),
     ):
         cache.get("step", Outcome)
+
+
+def test_a_rung_is_cut_short_only_if_its_rounds_cannot_cover_the_way():
+    falling = [1.0, 0.9, 0.8, 0.7]
+    rung = Bound(0.5, expected_rounds=1200, retraces_leader=True)
+    assert rung.is_out_of_reach(falling, max_rounds=500)
+    assert not rung.is_out_of_reach(falling, max_rounds=700)
+    assert not Bound(0.5, expected_rounds=1200).is_out_of_reach(falling, max_rounds=500)
