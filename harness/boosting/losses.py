@@ -17,6 +17,8 @@ Array = NDArray[np.float64]
 
 SMALLEST_PRIOR = 1e-6
 """Keeps the start finite for a class that a training fold happens to lack."""
+LARGEST_LOG_ODDS_STEP = 2.0
+"""A Newton step is 1 / p for a rare class, and unbounded ones wreck a fit in its first round."""
 
 
 class Loss(ABC):

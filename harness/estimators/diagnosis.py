@@ -27,7 +27,7 @@ def check_progress(errors: list[float], plan: Plan, loss: Loss) -> None:
         )
     if last - min(errors) > first * TOLERATED_RISE:
         problem = f"the training error fell and then rose again; {remedy(plan)}"
-    elif isinstance(loss, SquaredError) and (step := _combined_step(plan)) > LARGEST_STEP:
+    elif isinstance(loss, SquaredError) and (step := combined_step(plan)) > LARGEST_STEP:
         problem = f"each round overshoots, by up to {step:.3g} times the residual; {remedy(plan)}"
     elif last > first * (1 - LEAST_GAIN):
         problem = (
@@ -47,7 +47,7 @@ def remedy(plan: Plan) -> str:
     )
 
 
-def _combined_step(plan: Plan) -> float:
+def combined_step(plan: Plan) -> float:
     """The largest multiple of the residual that one round of exact, unpenalised trees removes.
 
     Each tree projects the residual onto its row of beta, so for one target this is q times the

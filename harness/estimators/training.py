@@ -1,15 +1,19 @@
 """Run the boosting loop to its last round, or to its best."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from harness.boosting.backends.base import Rowset
+from harness.boosting.backends.base import Rowset, TreeSettings
 from harness.boosting.loop import Boosting, DivergedError
-from harness.boosting.losses import Array, Loss
+from harness.boosting.losses import LARGEST_LOG_ODDS_STEP, Array, Loss, SquaredError
 from harness.boosting.model import Model, Readout
-from harness.estimators.diagnosis import check_progress, remedy
+from harness.estimators.diagnosis import check_progress, combined_step, remedy
 from harness.estimators.parameters import Plan
 
 ROUNDS_BETWEEN_CHECKS = 10
+SAFE_FIRST_STEP = 5.0
+"""In log odds."""
 
 
 def common_unit(readout: Readout) -> float:
@@ -29,6 +33,17 @@ def _held_out_loss(fit: Boosting, loss: Loss, y: Array) -> float:
     return loss.mean(fit.held_out_scores() / scale, y / scale)
 
 
+def _safe_trees(plan: Plan, loss: Loss, y: Array, weights: Array | None) -> TreeSettings:
+    """Bound the step where a rare class would throw LightGBM's unpenalised trees off course."""
+    if plan.backend.name != "lightgbm" or plan.beta.is_identity or isinstance(loss, SquaredError):
+        return plan.trees
+    prior = np.average(y, axis=0, weights=weights)
+    if combined_step(plan) <= SAFE_FIRST_STEP * np.minimum(prior, 1 - prior).min():
+        return plan.trees
+    largest_step = LARGEST_LOG_ODDS_STEP / plan.beta.mean_squared_row_norm**0.5
+    return replace(plan.trees, largest_step=largest_step)
+
+
 def train(
     plan: Plan, loss: Loss, rows: Rowset, y: Array, weights: Array | None, held_out_y: Array | None
 ) -> tuple[Model, Array]:
@@ -39,7 +54,7 @@ def train(
         y,
         loss,
         plan.beta,
-        plan.trees,
+        _safe_trees(plan, loss, y, weights),
         start=plan.start,
         beta_shrinkage=plan.beta_shrinkage,
         weights=weights,

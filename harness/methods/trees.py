@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from harness.boosting.backends import get_backend
 from harness.boosting.backends.base import TreeSettings
+from harness.boosting.losses import LARGEST_LOG_ODDS_STEP
 from harness.config.cell import Cell
 from harness.config.search import Search
 from harness.config.space import Settings, Space
@@ -17,8 +18,6 @@ BETA_SETTINGS = ("extra_width", "beta", "beta_shrinkage", "copies")
 
 # XGBoost's default min_child_weight means one row under squared error, where a row's hessian is 1.
 LOG_LOSS_ROW_HESSIAN = 0.25
-# A Newton step is 1 / p for a rare class, and unbounded ones wreck a fit in its first round.
-LARGEST_LOG_ODDS_STEP = 2.0
 
 
 @dataclass(frozen=True)

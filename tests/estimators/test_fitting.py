@@ -6,6 +6,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine, make_
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 
+from harness import WideBoostingClassifier
 from harness.boosting.beta import draw_beta
 from harness.boosting.loop import DivergedError
 from harness.boosting.losses import Logistic
@@ -194,3 +195,11 @@ def test_bad_targets_weights_and_validation_sets_are_refused(classifier, shop):
     ]:
         with pytest.raises(ValueError, match=message):
             classifier().fit(X, **arguments)
+
+
+def test_the_defaults_survive_a_rare_class(backend):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2000, 5))
+    y = X[:, 0] + random.normal(size=2000) > 2.9
+    model = WideBoostingClassifier(backend, rounds=40, random_state=0).fit(X, y)
+    assert model.score(X, y) > 1 - y.mean()
