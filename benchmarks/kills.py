@@ -21,7 +21,9 @@ FILES = ("scores.csv", "trials.csv", "curves.csv", "comparisons.csv")
 
 def start(experiment: Path, out: Path) -> subprocess.Popen:
     command = [sys.executable, "-m", "harness", "run", experiment, "--out", out, "--jobs", "2"]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True)
+    return subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+    )
 
 
 def stable_bytes(out: Path) -> list[bytes]:

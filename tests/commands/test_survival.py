@@ -1,14 +1,18 @@
 import dataclasses
+import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import psutil
 import pytest
 
 from harness.records.folder import write_results
+from harness.sweep.executors.local import LocalExecutor
 
 
 def workers_of(driver):
@@ -144,3 +148,14 @@ def test_results_change_all_together_or_not_at_all(finished, reference, monkeypa
     finished.run()
     assert finished.stable_bytes == reference.stable_bytes
     assert not list(folder.glob(".*"))
+
+
+def test_data_left_by_a_killed_run_is_removed_and_a_live_runs_is_not(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with closing(LocalExecutor(1)):
+        [live] = tmp_path.iterdir()
+        shutil.copytree(live, f"{live}-abandoned")
+        for lock in tmp_path.glob("*/*"):
+            os.utime(lock, (0, 0))
+        LocalExecutor(1).close()
+        assert list(tmp_path.iterdir()) == [live]

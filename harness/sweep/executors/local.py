@@ -7,17 +7,22 @@ import shutil
 import signal
 import tempfile
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import joblib
+from filelock import FileLock
 
 from harness.errors import HarnessError
 from harness.sweep.executors.base import WorkerLostError
 from harness.sweep.problem import Problem
 from harness.sweep.step import Outcome, Step, run_step
+
+FOLDER_PREFIX, LOCK = "boosting-harness-", "in-use.lock"
 
 
 class LocalExecutor:
@@ -25,7 +30,10 @@ class LocalExecutor:
 
     def __init__(self, workers: int) -> None:
         self.workers = workers
-        self._folder = Path(tempfile.mkdtemp(prefix="harness-"))
+        _remove_abandoned_folders()
+        self._folder = Path(tempfile.mkdtemp(prefix=FOLDER_PREFIX))
+        self._in_use = FileLock(self._folder / LOCK)
+        self._in_use.acquire()
         self._shared: set[str] = set()
         self._idle: asyncio.LifoQueue[ProcessPoolExecutor | None] = asyncio.LifoQueue()
         self._pools: list[ProcessPoolExecutor] = []
@@ -57,6 +65,7 @@ class LocalExecutor:
             process.kill()
         for pool in self._pools:
             pool.shutdown(cancel_futures=True)
+        self._in_use.release()
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _start_pool(self) -> ProcessPoolExecutor:
@@ -64,6 +73,15 @@ class LocalExecutor:
         context = multiprocessing.get_context("spawn")
         self._pools.append(ProcessPoolExecutor(1, context, _prepare_worker, (self._folder,)))
         return self._pools[-1]
+
+
+def _remove_abandoned_folders() -> None:
+    """A run that was killed along with its workers leaves its copy of the data behind."""
+    for lock in Path(tempfile.gettempdir()).glob(f"{FOLDER_PREFIX}*/{LOCK}"):
+        with suppress(OSError):  # in use, or another user's
+            is_old = time.time() - lock.stat().st_mtime > 1  # a new one may not be locked yet
+            if is_old and FileLock(lock).acquire(blocking=False):
+                shutil.rmtree(lock.parent)
 
 
 def _prepare_worker(folder: Path) -> None:
