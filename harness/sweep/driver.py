@@ -66,12 +66,14 @@ class Driver:
             raise _first(group) from None
 
     async def _run_all(self, studies: Sequence[Study]) -> None:
-        # Few studies at a time and in order, so that workers keep their binned folds.
-        slots = asyncio.Semaphore(self.executor.workers + 1)
+        # Few studies at a time and in order, so that workers keep their binned folds. The workers
+        # are counted anew each time, since a cluster's may join late.
+        active: set[asyncio.Task[None]] = set()
         async with asyncio.TaskGroup() as group:
             for study in studies:
-                await slots.acquire()
-                group.create_task(self._run_one(study)).add_done_callback(lambda _: slots.release())
+                while len(active) > self.executor.workers:
+                    _, active = await asyncio.wait(active, return_when=asyncio.FIRST_COMPLETED)
+                active.add(group.create_task(self._run_one(study)))
 
     async def _run_one(self, study: Study) -> None:
         if study.cell.name in self.harvest.failures:
