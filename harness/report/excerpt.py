@@ -29,7 +29,9 @@ def readme_excerpt(paper: Results, audit: Results) -> str:
     finding = " ".join([_reproduction(replayed, pair), *_audit(audited)])
     caveats = dict.fromkeys((*gaps(replayed), *gaps(audited), *data_notes(replayed)))
     table = published_table(replayed, pair)
-    text = to_markdown([Paragraph(finding), table, *map(Paragraph, caveats)])
+    text = to_markdown(
+        [Paragraph(finding), *_side_checks(audited, audit), table, *map(Paragraph, caveats)]
+    )
     return f"{text}\n![The gain at each step of the audit]({AUDIT_FIGURE})\n"
 
 
@@ -42,6 +44,15 @@ def _reproduction(findings: Findings, pair: Comparison) -> str:
         f"with a median gain of {percent(median(each.gain for each in contrasts))} (published: "
         f"{sum(gain > 0 for gain in theirs)} of {len(theirs)}, {percent(median(theirs))})."
     )
+
+
+def _side_checks(findings: Findings, audit: Results) -> Iterator[Paragraph]:
+    """The audit's comparisons that are no step, which its medians would otherwise hide."""
+    for pair in audit.manifest.report.comparisons:
+        if not pair.label and (contrasts := findings.contrasts(pair)):
+            datasets = listed(dict.fromkeys(each.place[0] for each in contrasts))
+            gain = percent(median(each.gain for each in contrasts))
+            yield Paragraph(f"On {datasets}, {tally(contrasts)}; the median gain is {gain}.")
 
 
 def _audit(findings: Findings) -> Iterator[str]:
