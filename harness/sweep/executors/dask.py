@@ -56,10 +56,10 @@ class DaskExecutor:
             raise ConfigError(f"cannot reach a Dask scheduler at {address}: {error}") from error
         self._plugins: dict[str, str] = {}
         try:
-            for worker, versions in self._client.run(numerics).items():
-                _check_versions(numerics(), versions, worker)
-        except ImportError as error:
-            raise ConfigError(f"the Dask workers lack the harness: {error}") from error
+            self._check_workers()
+        except ConfigError:
+            self._client.close()
+            raise
         if user_files:
             self._share("user code", _UserCode(user_files, user_folder))
 
@@ -85,6 +85,13 @@ class DaskExecutor:
             for name in self._plugins.values():
                 self._client.unregister_worker_plugin(name)
         self._client.close()
+
+    def _check_workers(self) -> None:
+        try:
+            for worker, versions in self._client.run(numerics).items():
+                _check_versions(numerics(), versions, worker)
+        except ImportError as error:
+            raise ConfigError(f"the Dask workers lack the harness: {error}") from error
 
     def _share(self, key: str, plugin: WorkerPlugin) -> None:
         # Named after this client, so that two runs on one cluster leave each other alone.
