@@ -30,9 +30,9 @@ class Estimator(Method):
         assert cell.estimator is not None
         role = "regressor" if task == "regression" else "classifier"
         path = getattr(cell.estimator, role)
-        if path is None or _kind(resolve_name(path)()) not in (role, None):
+        if path is None or _kind(model := resolve_name(path)()) not in (role, None):
             raise ConfigError(f"{cell.dataset} needs a {role}; name one with the key `{role}`")
-        model, space = resolve_name(path)(), cell.estimator.space
+        space = cell.estimator.space
         check_known(space, model.get_params(), f"{path} has no parameter")
         # Whether there are probabilities can hang on a setting, such as SGDClassifier's loss.
         model.set_params(**{name: dimension.extremes[0] for name, dimension in space.items()})

@@ -11,7 +11,7 @@ WORKER_BYTES = 400e6
 ARRAYS_PER_ROUND = 12
 """Of (rows, q) float64: scores, gradients and hessians, and the library's copies of them."""
 
-# Fitted to the shipped experiments on the machine of docs/speed.md.
+# Round figures for the machine of docs/speed.md. They ignore tree size, so deep trees take longer.
 SECONDS_PER_TREE = 1e-4
 SECONDS_PER_CELL = 2.5e-9
 FOLDS_PER_PRUNED_TRIAL = 2.0

@@ -32,10 +32,10 @@ def read_finished(studies: Sequence[Study], checkpoint: Checkpoint) -> Harvest:
     for study in studies:
         if (result := checkpoint.get(study.identity, StudyResult)) is None:
             continue
-        harvest.results[study] = result
         steps = _curve_steps(study, result)
         found = {key: checkpoint.get(step.identity, Outcome) for key, step in steps.items()}
         if None not in found.values():
+            harvest.results[study] = result
             harvest.curves[study] = {key: curve for key, curve in found.items() if curve}
     return harvest
 
