@@ -8,7 +8,7 @@ from pydantic import Field, PlainValidator, StrictBool, StrictInt, ValidationInf
 
 from harness.boosting.backends import BACKENDS
 from harness.boosting.loop import Start
-from harness.boosting.spec import MAX_LEAVES
+from harness.boosting.spec import MAX_LEAVES, is_whole
 from harness.config.reading import Table
 from harness.config.space import (
     AS_TABLE,
@@ -43,23 +43,17 @@ def is_import_path(name: object) -> bool:
     return isinstance(name, str) and re.fullmatch(r"\w+([.:]\w+)+", name) is not None
 
 
-def _is_whole(value: Any) -> bool:
-    return is_number(value) and isinstance(value, int)
-
-
 _positive = dimension_of("a number above 0", lambda v: is_number(v) and v > 0, log=True, real=True)
 _leaves = dimension_of(
     f"a whole number from 2 to {MAX_LEAVES}",
-    lambda v: _is_whole(v) and 2 <= v <= MAX_LEAVES,
+    lambda v: is_whole(v, 2, MAX_LEAVES),
     log=True,
 )
-_leaf_rows = dimension_of(
-    "a whole number above 0", lambda v: v is None or (_is_whole(v) and v > 0), log=True
-)
+_leaf_rows = dimension_of("a whole number above 0", lambda v: v is None or is_whole(v, 1), log=True)
 _l2 = dimension_of(
     "0 or more", lambda v: v is None or (is_number(v) and v >= 0), log=True, real=True
 )
-_width = dimension_of("a whole number", _is_whole)
+_width = dimension_of("a whole number", is_whole)
 _beta = dimension_of(
     "I, In, R, Rn or an import path", lambda v: v in get_args(BetaKind) or is_import_path(v)
 )
@@ -91,7 +85,7 @@ class Selection(Table):
     @property
     def tuning_name(self) -> str:
         """What names the tuned metric: `tune_on`, or the loss that it defers to."""
-        return self.loss or self.tune_on if self.tune_on == "loss" else self.tune_on
+        return (self.loss or self.tune_on) if self.tune_on == "loss" else self.tune_on
 
 
 class Search(Table):

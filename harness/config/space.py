@@ -26,7 +26,7 @@ class Range(Table):
     high: StrictInt | StrictFloat
     log: StrictBool = False
     or_zero: StrictBool = False
-    """The sampler first chooses between exactly 0 and the range."""
+    """Half of all random draws are exactly 0."""
 
     @model_validator(mode="after")
     def _check_ends(self) -> Self:
@@ -59,9 +59,22 @@ class Range(Table):
             if share < 0.5:
                 return 0
             share = 2 * share - 1
-        pad = 0.5 if self.whole else 0.0
-        low, high = self.low - pad, self.high + pad
+        low, high = self._padded_ends
         return self.nearest(low * (high / low) ** share if self.log else low + (high - low) * share)
+
+    def share_of(self, value: float) -> float:
+        """The inverse of `at`."""
+        if self.or_zero and value == 0:
+            return 0.25
+        low, high, at = map(math.log if self.log else float, (*self._padded_ends, value))
+        share = (at - low) / (high - low) if high > low else 0.5
+        return (1 + share) / 2 if self.or_zero else share
+
+    @property
+    def _padded_ends(self) -> tuple[float, float]:
+        """So that rounding gives a whole number at an end as much room as any other."""
+        pad = 0.5 if self.whole else 0.0
+        return self.low - pad, self.high + pad
 
     def limit_at(self, value: float) -> Literal["low", "high"] | None:
         """The end that `value` sits on; a real number is there when within 2% of the range."""

@@ -3,17 +3,25 @@
 import json
 
 import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
 from harness.config.cell import Cell
-from harness.config.space import Settings, Space
+from harness.config.space import Choice, Dimension, Range, Settings, Space, is_fixed
 from harness.errors import ConfigError
 from harness.methods import method_for
 from harness.records.tables import CELL
 from harness.runner.replaying import Replay
 from harness.runner.sweeping import SILENT, Observer
 from harness.runner.workspace import Job
-from harness.sweep.sampler import frozen_trial
+
+_IS_ZERO = CategoricalDistribution((False, True))
 
 
 def export(job: Job, url: str, observer: Observer = SILENT) -> int:
@@ -38,7 +46,7 @@ def export(job: Job, url: str, observer: Observer = SILENT) -> int:
         is_ahead = ~(ranked["trial"] == replay.winner(cell, split).rows["trial"].iloc[0]).cummax()
         trials = trials.assign(state=trials["state"].mask(is_ahead, "pruned"))
         optuna.create_study(storage=storage, study_name=name).add_trials(
-            frozen_trial(space, json.loads(row.settings), row.state, row.loss, int(row.folds))
+            _frozen_trial(space, json.loads(row.settings), row.state, row.loss, int(row.folds))
             for row in trials.itertuples()
         )
         added += 1
@@ -53,3 +61,32 @@ def _space(replay: Replay, cell: Cell, settings: Settings) -> Space:
     with replay.code.importable():
         replay.check_code(cell)
         return method_for(cell, dataset.task, dataset.outputs).space(cell)
+
+
+def _frozen_trial(
+    space: Space, settings: Settings, state: str, loss: float, folds: int
+) -> FrozenTrial:
+    params: Settings = {}
+    distributions: dict[str, BaseDistribution] = {}
+    for name, dimension in space.items():
+        if isinstance(dimension, Range) and dimension.or_zero:
+            params[f"{name} is 0"], distributions[f"{name} is 0"] = settings[name] == 0, _IS_ZERO
+            if settings[name] == 0:
+                continue
+        if not is_fixed(dimension):
+            params[name], distributions[name] = settings[name], _distribution(dimension)
+    return optuna.trial.create_trial(
+        state=TrialState.COMPLETE if state == "complete" else TrialState.PRUNED,
+        value=loss if state == "complete" else None,
+        params=params,
+        distributions=distributions,
+        intermediate_values={} if state == "diverged" else {folds: loss},
+    )
+
+
+def _distribution(dimension: Dimension) -> BaseDistribution:
+    if isinstance(dimension, Choice):
+        return CategoricalDistribution(dimension.choices)
+    if dimension.whole:
+        return IntDistribution(int(dimension.low), int(dimension.high), log=dimension.log)
+    return FloatDistribution(dimension.low, dimension.high, log=dimension.log)

@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
-NUMERICS_VERSION = 2
+NUMERICS_VERSION = 3
 """Raise this with any change that moves a score; tests/sweep/test_golden.py insists."""
 
 _DISTRIBUTIONS = {

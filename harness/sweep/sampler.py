@@ -1,25 +1,24 @@
 """Settings drawn at random at first and by Optuna's TPE later, as a pure function of a seed."""
 
+import math
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 import numpy as np
 import optuna
-from optuna.distributions import (
-    BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
-)
+from optuna.distributions import CategoricalDistribution, FloatDistribution
 from optuna.trial import FrozenTrial, TrialState
 
-from harness.config.space import Choice, Dimension, Range, Settings, Space, Value, is_fixed
+from harness.config.space import Choice, Range, Settings, Space, is_fixed
 from harness.identity import derive_seed
 from harness.sweep.trial import Trial
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
 RANDOM_DRAWS = 6
-_IS_ZERO = CategoricalDistribution((False, True))
+_NUDGE = 1e-11
+"""TPE sorts the values that it is told, and numpy's order for equal ones depends on the processor.
+So a range is told as a share of its length, which each trial moves by its own multiple of this."""
 
 
 class Sampler:
@@ -27,6 +26,13 @@ class Sampler:
         self._space, self._seed = space, seed
         self._study = optuna.create_study(pruner=optuna.pruners.NopPruner())
         self._told = 0
+        self._distributions = {
+            name: CategoricalDistribution(each.choices)
+            if isinstance(each, Choice)
+            else FloatDistribution(0, 1)
+            for name, each in space.items()
+            if not is_fixed(each)
+        }
 
     @property
     def fixed_settings(self) -> Settings:
@@ -35,12 +41,27 @@ class Sampler:
     def ask(self, done: Sequence[Trial], draws: Iterable[int]) -> list[Settings]:
         """The draws with these numbers. `done` begins with the trials of the previous call."""
         for trial in done[self._told :]:
-            # A pruned trial's loss is an estimate on the scale of the others.
-            state = "diverged" if trial.state == "diverged" else "complete"
-            told = frozen_trial(self._space, trial.proposal.settings, state, trial.loss, 1)
-            self._study.add_trial(told)
+            self._study.add_trial(self._as_told(trial))
         self._told = len(done)
         return [self._draw(n) if n < RANDOM_DRAWS else self._propose(n) for n in draws]
+
+    def _as_told(self, trial: Trial) -> FrozenTrial:
+        """A pruned trial counts as complete, since its loss is on the scale of the others.
+
+        TPE would try a failed trial again, so a diverged one is told as pruned, which ranks last.
+        """
+        params = {name: trial.proposal.settings[name] for name in self._distributions}
+        for name, dimension in self._space.items():
+            if isinstance(dimension, Range):
+                share = dimension.share_of(cast(float, params[name]))
+                params[name] = share + math.copysign(_NUDGE * trial.proposal.number, 0.5 - share)
+        diverged = trial.state == "diverged"
+        return optuna.trial.create_trial(
+            state=TrialState.PRUNED if diverged else TrialState.COMPLETE,
+            value=None if diverged else trial.loss,
+            params=params,
+            distributions=self._distributions,
+        )
 
     def _draw(self, number: int) -> Settings:
         """A Latin hypercube, seeded by each setting's name, so that methods with different spaces
@@ -61,51 +82,10 @@ class Sampler:
             multivariate=True,
             constant_liar=False,
         )
-        asked = self._study.ask()
-        settings = {name: _suggest(asked, name, each) for name, each in self._space.items()}
+        asked = self._study.ask(self._distributions)
         self._study.tell(asked, state=TrialState.FAIL)  # ignored; `ask` adds the real one later
-        return settings
-
-
-def _suggest(trial: optuna.Trial, name: str, dimension: Dimension) -> Value:
-    if isinstance(dimension, Choice):
-        only = is_fixed(dimension)
-        return dimension.choices[0] if only else trial.suggest_categorical(name, dimension.choices)
-    if dimension.or_zero and trial.suggest_categorical(f"{name} is 0", _IS_ZERO.choices):
-        return 0
-    if dimension.whole:
-        return trial.suggest_int(name, int(dimension.low), int(dimension.high), log=dimension.log)
-    return dimension.nearest(
-        trial.suggest_float(name, dimension.low, dimension.high, log=dimension.log)
-    )
-
-
-def frozen_trial(
-    space: Space, settings: Settings, state: str, loss: float, folds: int
-) -> FrozenTrial:
-    """TPE would ignore a failed trial and try it again, so a diverged one is told as pruned before
-    its first fold, which ranks last."""
-    params: Settings = {}
-    distributions: dict[str, BaseDistribution] = {}
-    for name, dimension in space.items():
-        if isinstance(dimension, Range) and dimension.or_zero:
-            params[f"{name} is 0"], distributions[f"{name} is 0"] = settings[name] == 0, _IS_ZERO
-            if settings[name] == 0:
-                continue
-        if not is_fixed(dimension):
-            params[name], distributions[name] = settings[name], _distribution(dimension)
-    return optuna.trial.create_trial(
-        state=TrialState.COMPLETE if state == "complete" else TrialState.PRUNED,
-        value=loss if state == "complete" else None,
-        params=params,
-        distributions=distributions,
-        intermediate_values={} if state == "diverged" else {folds: loss},
-    )
-
-
-def _distribution(dimension: Dimension) -> BaseDistribution:
-    if isinstance(dimension, Choice):
-        return CategoricalDistribution(dimension.choices)
-    if dimension.whole:
-        return IntDistribution(int(dimension.low), int(dimension.high), log=dimension.log)
-    return FloatDistribution(dimension.low, dimension.high, log=dimension.log)
+        drawn = self.fixed_settings | asked.params
+        return {
+            name: each.at(cast(float, drawn[name])) if isinstance(each, Range) else drawn[name]
+            for name, each in self._space.items()
+        }

@@ -26,6 +26,35 @@ def test_every_share_of_a_range_is_a_value_that_it_allows(low, length, log, whol
     assert dimension.at(0) <= dimension.at(share) <= dimension.at(1)
 
 
+@seeded
+@given(st.integers(1, 50), st.integers(0, 500), st.booleans(), st.booleans(), st.floats(0, 1))
+def test_a_whole_number_comes_back_from_its_share(low, length, log, or_zero, share):
+    dimension = Range(low=low, high=low + length, log=log, or_zero=or_zero)
+    value = dimension.at(share)
+    assert dimension.at(dimension.share_of(value)) == value
+
+
+def test_proposals_do_not_depend_on_how_numpy_orders_ties(monkeypatch):
+    def proposals():
+        space = {"leaves": Range(low=2, high=5), "rows": Range(low=1, high=4, log=True)}
+        sampler, done = Sampler(space, seed=0), []
+        for number in range(30):
+            [chosen] = sampler.ask(done, [number])
+            loss = np.random.default_rng(number).random()
+            done.append(Trial(Proposal(number, "search", chosen, 0), "complete", {}, loss, 1))
+        return [trial.proposal.settings for trial in done]
+
+    expected, argsort = proposals(), np.argsort
+
+    def last_tie_first(values, kind=None):
+        if kind == "stable":
+            return argsort(values, kind=kind)
+        return len(values) - 1 - argsort(values[::-1], kind="stable")
+
+    monkeypatch.setattr(np, "argsort", last_tie_first)
+    assert proposals() == expected
+
+
 def test_the_random_draws_cover_every_part_of_a_range():
     drawn = Sampler({"x": Range(low=0.0, high=6.0)}, seed=3).ask((), range(RANDOM_DRAWS))
     assert sorted(int(settings["x"]) for settings in drawn) == [0, 1, 2, 3, 4, 5]
