@@ -209,3 +209,19 @@ def pool(gains: Sequence[Gain]) -> dict[str, Gain]:
         # Datasets that happen to agree cannot make the wider claim surer than the narrower one.
         like_these = max(Estimate(mean, (Noise.of_mean(logs),)).half_width(), these)
     return {"these": Gain(mean, these), "like these": Gain(mean, like_these)}
+
+
+def trend(sizes: Sequence[float], gains: Sequence[Gain]) -> Gain | None:
+    """What twice the size adds to the gain, along a least-squares line through the log ratios.
+
+    The interval is the jackknife's, since some datasets' gains are far noisier than others'. There
+    is none if leaving out one dataset would leave a single size.
+    """
+    x, y = np.log2(sizes), np.array([gain.log_ratio for gain in gains])
+    others = ~np.eye(len(x), dtype=bool)
+    if any(np.ptp(x[kept]) == 0 for kept in others):
+        return None
+    slope = float(np.polyfit(x, y, 1)[0])
+    left_out = np.array([np.polyfit(x[kept], y[kept], 1)[0] for kept in others])
+    noise = Noise((len(x) - 1) * float(left_out.var()), len(x) - 2)
+    return Gain(slope, Estimate(slope, (noise,)).half_width())

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import Field, StrictInt
 
+from harness.config.datasets import Names
 from harness.config.reading import Table, read_toml, validate
 from harness.config.search import Curves, Search, Selection
 from harness.config.splitting import Splitting
@@ -49,6 +50,8 @@ class Presentation(Table):
     """A gain within this fraction of zero, either way, counts as `equivalent`."""
     notes: tuple[str, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
+    without: dict[str, Names] = Field(default_factory=dict)
+    """Kinds of dataset, by name. The pooled gains are also shown without each kind."""
     published: tuple[Published, ...] = ()
 
 

@@ -55,6 +55,7 @@ class DatasetOverride:
     changes: Changes = field(default_factory=Changes)
     entry: Keys = field(default_factory=dict)
     splitting: Keys = field(default_factory=dict)
+    backends: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()
 
     @classmethod
@@ -63,9 +64,9 @@ class DatasetOverride:
         entry = _take(keys, DatasetEntry.model_fields)
         splitting = _take(keys, Splitting.model_fields)
         validate(Splitting, splitting, where)
-        methods = validate(_Filter, _take(keys, ["methods"]), where).methods
-        others = ["methods", *DatasetEntry.model_fields, *Splitting.model_fields]
-        return cls(sort_keys(keys, where, others), entry, splitting, methods)
+        own = validate(_Filter, _take(keys, ["backends", "methods"]), where)
+        others = ["backends", "methods", *DatasetEntry.model_fields, *Splitting.model_fields]
+        return cls(sort_keys(keys, where, others), entry, splitting, own.backends, own.methods)
 
 
 def sort_keys(table: Keys, where: str, other_valid_keys: Iterable[str]) -> Changes:

@@ -95,10 +95,6 @@ class Plan:
         return self.experiment.seed if self.request.seed is None else self.request.seed
 
     @property
-    def backends(self) -> list[str]:
-        return list(dict.fromkeys(self.request.backends or self.experiment.backends))
-
-    @property
     def listed_datasets(self) -> Sequence[str]:
         """What runs when the command line does not say."""
         named = [*(self.experiment.datasets or self.experiment.dataset), *self.request.data]
@@ -126,6 +122,11 @@ class Plan:
         """The entry that gave a dataset: its own, or for SUITE/TASK the suite's."""
         return _entry_name(dataset, self.known_entries)
 
+    def backends(self, dataset: str) -> list[str]:
+        own = [override.backends for override in self._overrides(dataset) if override.backends]
+        chosen = self.request.backends or (own[-1] if own else self.experiment.backends)
+        return list(dict.fromkeys(chosen))
+
     def methods(self, dataset: str) -> list[str]:
         own = [override.methods for override in self._overrides(dataset) if override.methods]
         chosen = self.request.methods or (own[-1] if own else self.experiment.methods)
@@ -138,8 +139,8 @@ class Plan:
         return splitting
 
     def cells(self, dataset: str) -> list[Cell]:
-        methods = self.methods(dataset)
-        return [self.cell(dataset, backend, name) for backend in self.backends for name in methods]
+        backends, methods = self.backends(dataset), self.methods(dataset)
+        return [self.cell(dataset, backend, name) for backend in backends for name in methods]
 
     def cell(self, dataset: str, backend: str, method: str) -> Cell:
         selection = self._protocol(Selection)
@@ -230,6 +231,8 @@ def make_plan(argument: Argument, config: Path | None, request: Request) -> Plan
         check_known(unknown(overrides), entries, f"{where}: overrides: unknown dataset")
         ruled = (name for rule in rules for name in rule.datasets)
         check_known(unknown(ruled), entries, f"{where}: cells: unknown dataset")
+    left_out = (name for names in experiment.report.without.values() for name in names)
+    check_known(unknown(left_out), entries, f"{where}: report.without: unknown dataset")
     for name, override in overrides.items():
         keys, table = override.entry, override.changes.where
         if name in entries:

@@ -43,10 +43,12 @@ def with_verdicts(results: Results) -> Results:
     return replace(compared, pooled=pool_over(compared, manifest.datasets))
 
 
-def pool_over(results: Results, datasets: Collection[str]) -> pd.DataFrame:
-    """A table like `results.pooled`, over some of the datasets."""
+def pool_over(
+    results: Results, datasets: Collection[str], backend: str = ALL_BACKENDS
+) -> pd.DataFrame:
+    """A table like `results.pooled`, over some of the datasets or on one back end."""
     table, manifest = results.comparisons, results.manifest
-    counted = (table["backend"] == ALL_BACKENDS) & table["not_pooled"].isna()
+    counted = (table["backend"] == backend) & table["not_pooled"].isna()
     gains = defaultdict(list)
     for row in table[counted & table["dataset"].isin(list(datasets))].to_dict("records"):
         record, metric = manifest.datasets[row["dataset"]], row["metric"]

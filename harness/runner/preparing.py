@@ -113,7 +113,10 @@ def _check_names(plan: Plan) -> None:
         *(name for rule in plan.rules for name in rule.methods),
         *(name for pair in experiment.report.comparisons for name in (pair.method, pair.baseline)),
     ]
-    backends = [*plan.backends, *(name for rule in plan.rules for name in rule.backends)]
+    backends = [
+        *(name for dataset in (*plan.entries, *plan.overrides) for name in plan.backends(dataset)),
+        *(name for rule in plan.rules for name in rule.backends),
+    ]
     check_known(methods, [*METHODS, *experiment.method], f"{where}: unknown method")
     check_known(backends, BACKENDS, f"{where}: unknown back end")
 

@@ -16,6 +16,7 @@ from harness.analysis.comparisons import (
     Judge,
     holm,
     pool,
+    trend,
 )
 from harness.analysis.estimate import rows_and_seeds
 from harness.analysis.pairing import Resampling, Sample, Scale
@@ -218,3 +219,18 @@ def test_like_these_needs_three_datasets_and_is_never_the_surer_claim():
     agreeing = [Gain(-0.1, 0.3)] * 3
     assert pool(agreeing)["like these"] == pool(agreeing)["these"]
     assert pool([Gain(-0.1, 0.01)] * 2)["like these"].verdict(0.02) == "inconclusive"
+
+
+def test_a_trend_covers_its_slope_although_the_noise_grows_with_the_size():
+    random, sizes = np.random.default_rng(0), 2.0 ** np.linspace(1, 7, 20)
+    covered = 0
+    for _ in range(400):
+        logs = -0.03 * np.log2(sizes) + random.normal(size=20) * np.sqrt(sizes) / 50
+        slope = trend(sizes, [Gain(value) for value in logs])
+        covered += abs(slope.log_ratio + 0.03) <= slope.half_width
+    assert slope.log_ratio == pytest.approx(stats.linregress(np.log2(sizes), logs).slope)
+    assert 0.92 <= covered / 400 <= 0.98
+
+
+def test_a_trend_that_rests_on_one_dataset_is_not_given():
+    assert trend([3, 3, 3, 10], [Gain(value) for value in (0.0, 0.1, 0.2, 0.9)]) is None

@@ -30,6 +30,15 @@ def test_an_empty_file_runs_every_entry_that_is_not_large(plan):
     assert list(plan("", datasets=["big"]).entries) == ["big"]
 
 
+def test_a_dataset_can_have_back_ends_of_its_own(plan):
+    def backends(dataset, **request):
+        cells = plan('overrides.a.backends = "sklearn"', **request).cells(dataset)
+        return {cell.backend for cell in cells}
+
+    assert (backends("a"), backends("b")) == ({"sklearn"}, {"xgboost", "lightgbm"})
+    assert backends("a", backends=["xgboost"]) == {"xgboost"}
+
+
 def test_the_most_particular_setting_wins(plan):
     text = """
     search = {trials = 1, max_rounds = 1, leaves = 2, xgboost.gamma = 1}
@@ -90,6 +99,8 @@ def test_a_shrinkage_between_whole_numbers_is_still_real(plan):
         ('method.constant.base = "gb"', "built-in name"),
         ('cells = [{methods = ["wbb"], trials = 3}]', "did you mean 'wb'"),
         ('cells = [{backends = ["xgbost"], trials = 3}]', "did you mean 'xgboost'"),
+        ('overrides.a.backends = ["xgbost"]', "did you mean 'xgboost'"),
+        ('report.without.large = ["bigg"]', "did you mean 'big'"),
         ('report.comparisons = [{method = "wbb", baseline = "gb"}]', "did you mean 'wb'"),
     ],
 )

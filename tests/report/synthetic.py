@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 import numpy as np
@@ -39,6 +39,8 @@ class Method:
     only: tuple[str, ...] = ()
     failed_on: tuple[str, ...] = ()
     noise: float = 1.0
+    levels: dict = field(default_factory=dict)
+    """By dataset, where it differs from `level`."""
     grid: dict = field(default_factory=dict)
     """The values of each setting. The loss is `level` at the last, and 10% more for each step."""
 
@@ -51,10 +53,11 @@ class Data:
     rows_used: int | None = None
     source: dict = field(default_factory=lambda: {"builtin": "made up"})
     cautions: tuple[str, ...] = ()
+    classes: int = 3
 
     @property
     def outputs(self):
-        return 3 if self.task == "multiclass" else 1
+        return self.classes if self.task == "multiclass" else 1
 
 
 def make_results(
@@ -81,7 +84,8 @@ def make_results(
         if dataset in (method.only or datasets):
             metric = "rmse" if data.task == "regression" else tuned_on
             cells.append(_cell(dataset, backend, name, method, metric, trials))
-            _fill(rows, cells[-1], data, method, curves)
+            here = replace(method, level=method.levels.get(dataset, method.level))
+            _fill(rows, cells[-1], data, here, curves)
     tables = {name: SCHEMAS[name].frame(its) for name, its in rows.items()}
     keys = ("method", "baseline", "label")
     pairs = tuple(Comparison(**dict(zip(keys, each, strict=False))) for each in comparisons)

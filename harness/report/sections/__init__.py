@@ -9,6 +9,7 @@ from harness.report.findings import Findings
 from harness.report.sections import (
     answer,
     audit,
+    breakdown,
     cost,
     method,
     replication,
@@ -26,6 +27,7 @@ SECTIONS: dict[str, Callable[[Findings], Iterable[Block | None]]] = {
     "Each step of the audit": audit.section,
     "Against the published figures": replication.section,
     "Verdicts": verdicts.section,
+    "Where the gain is": breakdown.section,
     "What each setting does": sweeps.section,
     "Shrinkage against the number of trees": shrinkage.section,
     "What accuracy costs": cost.section,

@@ -56,7 +56,7 @@ def pooled_table(findings: Findings) -> ReportTable | None:
     rows, most = [], 0
     for pair in findings.pairs:
         if groups := [group for group in findings.groups if findings.pooled(pair, group)]:
-            rows.append(TableRow([Entry(_pair_name(pair), bold=True), *[Entry()] * len(titles)]))
+            rows.append(TableRow([Entry(pair_name(pair), bold=True), *[Entry()] * len(titles)]))
         for group in groups:
             datasets = findings.pooled(pair, group)
             these, like = (pooled_row(findings.results.pooled, pair, group, it) for it in _SCOPES)
@@ -87,9 +87,9 @@ def gains_table(findings: Findings) -> ReportTable | None:
             yield _marked(findings.contrast(pair, dataset, backend))
 
     rows = scores.dataset_rows(findings, entries)
-    titles = ["Published"] * published + [_pair_name(pair) for pair in pairs]
+    titles = ["Published"] * published + [pair_name(pair) for pair in pairs]
     caption = [scores.about_gains(findings, "a method", "its baseline"), _about_marks(findings)]
-    caption += [f"{step.label}: {_pair_name(step, False)}." for step in findings.steps]
+    caption += [f"{step.label}: {pair_name(step, False)}." for step in findings.steps]
     headers = [Header("Dataset", False), *map(Header, titles)]
     title = "The gain at each step" if findings.steps else "Gains by comparison"
     notes = scores.notes(findings, rows)
@@ -241,7 +241,7 @@ def _draw_gains(findings: Findings, pairs: Sequence[Comparison], figure: Figure)
     drawing.legend(figure, keys)
 
 
-def _pair_name(pair: Comparison, by_label: bool = True) -> str:
+def pair_name(pair: Comparison, by_label: bool = True) -> str:
     names = f"{method_name(pair.method)} against {method_name(pair.baseline)}"
     return pair.label if by_label and pair.label else names
 
@@ -292,7 +292,7 @@ def _other_metrics(findings: Findings, pair: Comparison) -> ReportTable | None:
     )
     labels = (findings.manifest.metrics[metric].label for metric in metrics)
     headers = [Header("Dataset", False), *map(Header, labels)]
-    title = f"The gain of {_pair_name(pair)} in every metric"
+    title = f"The gain of {pair_name(pair)} in every metric"
     return ReportTable("metrics", title, caption, headers, rows) if len(metrics) > 1 else None
 
 
