@@ -85,8 +85,8 @@ def grid_bands(results: Results, dataset: str) -> pd.DataFrame:
     """A row per combination of a grid, in the headline metric, averaged over splits.
 
     `low` and `high` bound the combination's own `value`. The gain is paired, and so much
-    narrower: it is against the winner of the first comparison's baseline on the same back end or,
-    without one, against the winner of the combination's own method.
+    narrower. It is against a winner on the same back end: that of the baseline in the method's own
+    comparison, or else in the first comparison, or else the method's own.
     """
     manifest = results.manifest
     metric = manifest.datasets[dataset].headline
@@ -99,7 +99,7 @@ def grid_bands(results: Results, dataset: str) -> pd.DataFrame:
     keys = [settings_key({name: row[name] for name in settings}) for row in grid.to_dict("records")]
     grid = grid.assign(settings=pd.array(keys, dtype="str"))
     samples, winners = _samples(grid, blocks), _samples(scores, blocks)
-    baselines = [each.baseline for each in manifest.report.comparisons[:1]]
+    pairs = manifest.report.comparisons
     rows = []
     for (backend, method, key), own in grid.groupby(["backend", "method", "settings"], sort=False):
         sample = samples[dataset, backend, method, metric, key]
@@ -109,7 +109,8 @@ def grid_bands(results: Results, dataset: str) -> pd.DataFrame:
         row = own.iloc[0][["backend", "method", *settings, "metric"]].to_dict()
         row |= {"value": sample.mean, "low": sample.mean - reach, "high": sample.mean + reach}
         row |= own[["rounds", "trees"]].astype(float).mean().to_dict()
-        for reference in (*baselines, method):
+        own_pairs = (each for each in pairs if method in (each.method, each.baseline))
+        for reference in (*(each.baseline for each in (*own_pairs, *pairs[:1])), method):
             if winner := winners.get((dataset, backend, reference, metric, "")):
                 row |= Gain.of(pair(sample, winner, judge.resampling, judge.scale)).columns
                 row["reference"] = reference

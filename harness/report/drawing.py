@@ -29,7 +29,7 @@ _BUILT_IN = {
     "wb-fresh": ("#e69f00", "D"),
     "native": ("#cc79a7", "v"),
 }
-_OTHER_COLOURS = ("#56b4e9", "#882255", "#000000", "#999933", "#332288", "#44aa99")
+_OTHER_COLOURS = ("#56b4e9", "#882255", "#000000", "#999933", "#332288", "#44aa99", "#aa4499")
 _OTHER_MARKERS = "PX<>h"
 _VIRIDIS = ("#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#e2d810")
 _CHARACTERS_PER_INCH = 13

@@ -157,8 +157,10 @@ class Findings:
         self.steps = [pair for pair in self.pairs if pair.label]
         """The steps of an audit, if this is one."""
         methods = dict.fromkeys(method for _, _, method in self.cells if method != FLOOR)
-        self.methods = sorted(methods, key=lambda method: (method != "gb", method != "wb"))
-        """Without the floor."""
+        named = (name for pair in self.pairs for name in (pair.baseline, pair.method))
+        order = dict.fromkeys(["gb", "wb", *named, *methods])
+        self.methods = [method for method in order if method in methods]
+        """Without the floor: GB, WB, and then in the order of the comparisons."""
 
     def cells_of(self, dataset: str, method: str, backend: str = ALL_BACKENDS) -> list[CellSummary]:
         """A cell on every back end that is asked for, or none, so that means can be compared."""

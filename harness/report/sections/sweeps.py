@@ -90,16 +90,16 @@ def _lesson(findings: Findings, points: pd.DataFrame, setting: str) -> Iterator[
     method = points["method"].iloc[0]
     name = full_name(_bases(findings).get(method, method))
     low, high = map(_value_label, points[setting].agg(["min", "max"]))
-    where = f"On average over {counted(len(gains), 'dataset')}" + " with several outputs" * int(
-        only_several
-    )
+    kind = " with several outputs" if only_several else ""
+    where = f"On average over {counted(len(gains), 'dataset')}{kind}"
+    span = listed(map(_value_label, (min(best), max(best))), joint="to")
     cost = geometric_mean(trees)
     yield (
         f"{where if len(gains) > 1 else f'On {listed(gains)}'}, raising "
         f"{_IN_WORDS.get(setting, setting_name(setting))} from {low} to {high} makes the test "
         f"{findings.loss_label(gains)} of {name} {change(mean_gain(gains.values()))}"
         f"{'' if math.isnan(cost) else f', with {ratio(cost)} times the trees'}; the best value is "
-        f"{listed(map(_value_label, (min(best), max(best))), joint='to')}."
+        f"{span}{', depending on the dataset' if len(set(best)) > 1 else ''}."
     )
 
 
@@ -116,7 +116,8 @@ def _grids(findings: Findings) -> dict[tuple[str, ...], pd.DataFrame]:
             outputs = findings.manifest.datasets[dataset].outputs
             points["width"] = points["width"].astype(float) / outputs
         settings = [name for name in SCHEMAS["grid"].settings(grid) if name in points]
-        for _, own in points.groupby("method", sort=False):
+        for method in (*findings.methods, *sorted(set(points["method"]) - set(findings.methods))):
+            own = points[points["method"] == method]
             if varied := tuple(name for name in settings if own[name].notna().any()):
                 named = {it: own[it].map(_value_label) for it in varied if not _is_number(own[it])}
                 scored = own.assign(**named).dropna(subset="value")
