@@ -1,25 +1,28 @@
 """The control for our loop: the library's own objective, hessian and start."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from harness.boosting.backends import get_backend
-from harness.boosting.backends.base import Backend, Outputs
+from harness.boosting.backends.base import Backend, Features, NativeRound
 from harness.boosting.losses import Array
 from harness.config.cell import Cell
 from harness.config.space import Settings, Space
+from harness.data.encoding import Encoder, Values
 from harness.errors import ConfigError
-from harness.methods.base import StagedFit
+from harness.methods.base import Predictor, StagedFit
 from harness.methods.fold import FoldData
 from harness.methods.trees import TreeMethod
 
 
 class _NativeFit(StagedFit):
-    def __init__(self, models: Sequence[Iterator[Outputs]], trees_per_round: int) -> None:
-        self._models, self._latest = models, list[Outputs]()
-        self.trees_per_round = trees_per_round
+    def __init__(self, models: Sequence[Iterator[NativeRound]], fold: FoldData, trees: int) -> None:
+        self._models, self._fold, self._latest = models, fold, list[NativeRound]()
+        self.trees_per_round = trees
 
     def grow_round(self) -> bool:
         started = time.thread_time()
@@ -28,7 +31,15 @@ class _NativeFit(StagedFit):
         return True
 
     def held_out_scores(self) -> Array:
-        return np.hstack(self._latest, dtype=np.float64)
+        return np.hstack([scores for scores, _ in self._latest], dtype=np.float64)
+
+    def predictor(self) -> Predictor:
+        return partial(_predict, self._fold.encoder(), [predict for _, predict in self._latest])
+
+
+def _predict(encoder: Encoder, models: Sequence[Callable[[Features], Any]], rows: Values) -> Array:
+    features = encoder.apply(rows)
+    return np.column_stack([predict(features) for predict in models]).astype(np.float64)
 
 
 class Native(TreeMethod):
@@ -51,4 +62,4 @@ class Native(TreeMethod):
         trees = spec.tree_settings(self.task, self.outputs, fold.train_rows)
         native = get_backend(self.backend).native
         models = [native(rows, y, self.loss.name, per_target, trees, fold.weights) for y in columns]
-        return _NativeFit(models, len(columns) * spec.trees_per_round(per_target))
+        return _NativeFit(models, fold, len(columns) * spec.trees_per_round(per_target))

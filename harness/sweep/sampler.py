@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 import optuna
-from optuna.distributions import CategoricalDistribution, FloatDistribution
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from harness.config.space import Choice, Range, Settings, Space, is_fixed
@@ -26,7 +26,7 @@ class Sampler:
         self._space, self._seed = space, seed
         self._study = optuna.create_study(pruner=optuna.pruners.NopPruner())
         self._told = 0
-        self._distributions = {
+        self._distributions: dict[str, BaseDistribution] = {
             name: CategoricalDistribution(each.choices)
             if isinstance(each, Choice)
             else FloatDistribution(0, 1)

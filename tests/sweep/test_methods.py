@@ -6,13 +6,15 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_diabetes, load_wine
 from sklearn.ensemble import GradientBoostingRegressor
 
 import harness
 from harness import WideBoostingClassifier
 from harness.errors import ConfigError, HarnessError
 from harness.methods import FoldData
+from harness.runner.standalone import fit_standalone
+from harness.runner.sweeping import SILENT
 
 OWN_CODE = """
 import sys
@@ -246,6 +248,31 @@ def test_every_method_honours_the_weights(study_of, run_search, tmp_path, table)
         tmp_path / "data.csv", index=False
     )
     assert run_search(study_of(WEIGHTED, table)).test.scores.mean() == pytest.approx(9, abs=0.4)
+
+
+@pytest.mark.parametrize("data", ["wine", "breast_cancer", "linnerud"])
+def test_the_native_predictor_repeats_the_held_out_scores(studies, data):
+    found = studies(f'dataset.data.builtin = "{data}"', methods=["native"])
+    for study in (found["xgboost", "native"], found["lightgbm", "native"]):
+        problem, settings = study.problem, study.standard_settings | {"leaf_rows": 2}
+        fold = FoldData(problem.dataset, problem.fold(problem.place(0)))
+        fit = study.method.start(fold, settings, seed=0)
+        assert all(fit.grow_round() for _ in range(5))
+        predict = pickle.loads(pickle.dumps(fit.predictor()))
+        ours, theirs = predict(problem.dataset.values[fold.rows.held_out]), fit.held_out_scores()
+        link = study.method.loss.link
+        np.testing.assert_allclose(link(ours), link(theirs), rtol=1e-6)
+
+
+def test_a_fit_with_no_predictor_is_saved_with_its_data(study_of):
+    study = study_of(
+        'builtin = "diabetes"', 'estimator = "own_code.Stagewise", space.shrinkage = 0.5'
+    )
+    dataset = study.problem.dataset
+    model = fit_standalone(dataset, study.method, {"shrinkage": 0.5}, 0, 20, SILENT)
+    X, y = load_diabetes(return_X_y=True, as_frame=True)
+    predicted = pickle.loads(pickle.dumps(model)).predict(X)
+    assert np.corrcoef(predicted, y)[0, 1] > 0.6
 
 
 def test_a_model_that_cannot_weigh_rows_is_refused(study_of, tmp_path):

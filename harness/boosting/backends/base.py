@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, ClassVar
@@ -17,6 +17,8 @@ from harness.errors import ConfigError, check_known
 Features = NDArray[np.float32]
 Outputs = NDArray[np.floating]
 Params = Mapping[str, Any]
+NativeRound = tuple[Outputs, Callable[[Features], Any]]
+"""The raw scores of the held-out rows, and the library's function that gives those of any rows."""
 
 
 @dataclass(frozen=True)
@@ -161,8 +163,8 @@ class Backend(ABC):
         outputs: int,
         settings: TreeSettings,
         weights: Array | None = None,
-    ) -> Iterator[Outputs]:
-        """Held-out raw scores after each round of the library's own objective, for one target."""
+    ) -> Iterator[NativeRound]:
+        """Round after round of the library's own objective, for one target."""
         raise ConfigError(f"the {self.name} back end has no native objective")
 
     def canonical(self, params: Params) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar
 
 import lightgbm as lgb
@@ -16,6 +16,7 @@ from harness.boosting.backends.base import (
     Features,
     Forest,
     Grower,
+    NativeRound,
     Outputs,
     Params,
     Rowset,
@@ -219,14 +220,15 @@ class LightGBM(Backend):
         outputs: int,
         settings: TreeSettings,
         weights: Array | None = None,
-    ) -> Iterator[Outputs]:
+    ) -> Iterator[NativeRound]:
         binned = _Binned(rows, settings.params, settings.threads, labels)
         binned.train.set_weight(weights)
         booster = binned.booster({"objective": _OBJECTIVES[loss], "num_class": outputs}, settings)
+        predict = partial(booster.predict, raw_score=True, num_threads=settings.threads)
         while True:
             booster.update()
             # An evaluation function would be shown probabilities, not raw scores.
-            yield _unlink(_raw_scores(booster.eval_valid, outputs), loss)
+            yield _unlink(_raw_scores(booster.eval_valid, outputs), loss), predict
 
 
 def _unlink(predictions: Outputs, loss: str) -> Outputs:

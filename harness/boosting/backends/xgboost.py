@@ -17,6 +17,7 @@ from harness.boosting.backends.base import (
     Features,
     Forest,
     Grower,
+    NativeRound,
     Outputs,
     Params,
     Rowset,
@@ -232,15 +233,16 @@ class XGBoost(Backend):
         outputs: int,
         settings: TreeSettings,
         weights: Array | None = None,
-    ) -> Iterator[Outputs]:
+    ) -> Iterator[NativeRound]:
         binned = _Binned(rows, settings.params, settings.threads, labels)
         binned.train.set_info(weight=weights)
         assert binned.held_out is not None
         classes = {"num_class": outputs} if loss == "softmax" else {}
         booster = binned.booster({"objective": _OBJECTIVES[loss]} | classes, settings)
+        predict = partial(booster.inplace_predict, predict_type="margin")
         for index in count():
             booster.update(binned.train, index)
-            yield _margin(booster, binned.held_out)
+            yield _margin(booster, binned.held_out), predict
 
 
 BACKEND = XGBoost()

@@ -11,7 +11,6 @@ from dataclasses import replace
 from typing import cast
 
 from harness.config.space import Range, Settings, fixed, is_fixed
-from harness.sweep.sampler import Sampler
 from harness.sweep.strategies.sampled import FOLDS_PER_RACE, Sampled
 from harness.sweep.study import Study
 from harness.sweep.trial import Proposal, Trial, leader_of
@@ -26,14 +25,13 @@ to linear in λ, so that one gains about 1 / RUNG_RATIO as much, at RUNG_RATIO t
 
 class Descent(Sampled):
     def __init__(self, study: Study) -> None:
-        super().__init__(study)
         shrinkage = study.space["shrinkage"]
         assert isinstance(shrinkage, Range)
         self._low, self._high = float(shrinkage.low), float(shrinkage.high)
         scouting = min(SCOUT_SHRINKAGE, study.method.steady_shrinkage)
         self._first_shrinkage = self._within_range(scouting / RUNG_RATIO)
         space = study.space | {"shrinkage": fixed(self._within_range(scouting))}
-        self._scouting = Sampler(space, study.seed)
+        super().__init__(study, space)
 
         self._first_scout = len(study.first_trials)
         free = study.trials - self._first_scout
@@ -49,14 +47,12 @@ class Descent(Sampled):
         has_steps = is_searched and bool(study.method.shape(study.standard_settings).shrinkage)
         return has_steps and cell.search.prune and cell.selection.equal_step
 
-    def propose(self, done: Sequence[Trial]) -> list[Proposal]:
-        if not done and (given := self.given_trials()):
-            return given
+    def next_wave(self, done: Sequence[Trial]) -> list[Proposal]:
         if (number := len(done)) >= self.study.trials:
             return []
         scouts = done[self._first_scout : self._first_rung]
         if number < self._first_rung:
-            return self.race(self._scouting, scouts, number, self._first_rung, is_rough=True)
+            return self.race(scouts, number, self._first_rung, is_rough=True)
 
         best = leader_of(scouts)
         settings = best.proposal.settings if best else self.study.standard_settings
@@ -67,7 +63,7 @@ class Descent(Sampled):
     def expected_fits(self) -> Iterator[tuple[Proposal, float]]:
         study, folds = self.study, len(self.study.places)
         yield from ((proposal, folds) for proposal in self.given_trials())
-        scout = study.standard_settings | self._scouting.fixed_settings
+        scout = study.standard_settings | self.sampler.fixed_settings
         scouts = self._first_rung - self._first_scout
         yield Proposal(0, "scout", scout, 0, is_rough=True), scouts * min(folds, FOLDS_PER_RACE)
         for rung in (0, -1, 1, 2)[: study.trials - self._first_rung]:

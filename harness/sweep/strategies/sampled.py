@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from harness.config.space import Space
 from harness.sweep.sampler import RANDOM_DRAWS, Sampler
 from harness.sweep.strategies.base import Strategy
 from harness.sweep.study import Study
@@ -13,22 +14,25 @@ FOLDS_PER_RACE = 1.3
 
 
 class Sampled(Strategy):
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, space: Space | None = None) -> None:
         super().__init__(study)
-        self._sampler = Sampler(study.space, study.seed)
+        self.sampler = Sampler(space or study.space, study.seed)
 
     @classmethod
     def suits(cls, study: Study) -> bool:
         return True
 
     def propose(self, done: Sequence[Trial]) -> list[Proposal]:
-        study = self.study
         if not done and (given := self.given_trials()):
             return given
+        return self.next_wave(done)
+
+    def next_wave(self, done: Sequence[Trial]) -> list[Proposal]:
+        study = self.study
         if study.cell.search.prune:
-            return self.race(self._sampler, done, len(done), study.trials, is_rough=False)
+            return self.race(done, len(done), study.trials, is_rough=False)
         numbers = range(len(done), min(len(done) + WAVE, study.trials))
-        wave = self._sampler.ask(done, numbers)
+        wave = self.sampler.ask(done, numbers)
         return [
             Proposal(number, "search", settings, study.fit_seed(number))
             for number, settings in zip(numbers, wave, strict=True)
@@ -39,7 +43,7 @@ class Sampled(Strategy):
         given = self.given_trials()
         yield from ((proposal, folds) for proposal in given)
         each = min(folds, FOLDS_PER_RACE) if study.cell.search.prune and study.trials > 1 else folds
-        typical = self._sampler.ask((), range(RANDOM_DRAWS))
+        typical = self.sampler.ask((), range(RANDOM_DRAWS))
         fits = (study.trials - len(given)) * each / len(typical)
         yield from ((Proposal(0, "search", settings, 0), fits) for settings in typical)
         yield (given[0] if given else Proposal(0, "search", study.standard_settings, 0)), 1
@@ -52,7 +56,7 @@ class Sampled(Strategy):
         ]
 
     def race(
-        self, sampler: Sampler, field: Sequence[Trial], start: int, stop: int, *, is_rough: bool
+        self, field: Sequence[Trial], start: int, stop: int, *, is_rough: bool
     ) -> list[Proposal]:
         """The next of the trials from `start` to `stop`, against the leader of `field`.
 
@@ -60,9 +64,9 @@ class Sampled(Strategy):
         """
         count, leader = min(WAVE if field else 1, stop - start), leader_of(field)
         if field:
-            wave = sampler.ask(field, range(len(field) - 1, len(field) - 1 + count))
+            wave = self.sampler.ask(field, range(len(field) - 1, len(field) - 1 + count))
         else:
-            wave = [self.study.standard_settings | sampler.fixed_settings] * count
+            wave = [self.study.standard_settings | self.sampler.fixed_settings] * count
         return [
             Proposal(
                 start + place,
