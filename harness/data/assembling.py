@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from harness.config.datasets import DatasetEntry
 from harness.data.cells import Labels, read_column, read_labels
-from harness.data.dataset import Dataset, FixedSplits, fingerprint
+from harness.data.dataset import Dataset, FixedSplits, Rows, fingerprint
 from harness.data.encoding import FLOAT32_MAX
 from harness.data.features import read_features, to_matrix
 from harness.data.notation import listed
 from harness.data.repeats import find_repeats, with_copies
 from harness.data.roles import assign_roles
-from harness.data.suspects import find_doubts, find_leaks, is_named_id
+from harness.data.suspects import find_doubts, find_leaks, is_id
 from harness.data.table import SourceTable
 from harness.data.targets import read_targets
 from harness.errors import ConfigError, DataError
@@ -68,9 +68,11 @@ def assemble(table: SourceTable, entry: DatasetEntry) -> Dataset:
         dropped=roles.dropped | features.dropped,
     )
     _check_fixed_splits(dataset)
+    if entry.test_path and _hold_the_same(dataset, *dataset.fixed_splits[0]):
+        raise DataError("the test file holds the same rows as the training file")
     # A row that was copied may have been given an id of its own.
-    is_id = list(map(is_named_id, features.columns, features.cells))
-    compared = [place for place in range(len(is_id)) if all(is_id) or not is_id[place]]
+    are_ids = list(map(is_id, features.columns, features.cells))
+    compared = [place for place in range(len(are_ids)) if all(are_ids) or not are_ids[place]]
     repeats = find_repeats(dataset, compared)
     # Among copies, any column would seem to give the target away.
     leaks = tuple(find_leaks(features, targets, repeats.originals))
@@ -82,6 +84,9 @@ def assemble(table: SourceTable, entry: DatasetEntry) -> Dataset:
 
 
 def _read_time(table: SourceTable, name: str, entry: DatasetEntry) -> NDArray[np.float64]:
+    cells = table.cells[name]
+    if pa.types.is_dictionary(cells.type):  # As a Parquet folder gives the values in its names.
+        table = replace(table, cells=pa.table({name: cells.cast(cells.type.value_type)}))
     column = read_column(table, name, entry)
     if isinstance(column, Labels):
         raise DataError(f"time: {name!r} holds labels, not numbers or dates; set date_format")
@@ -140,3 +145,12 @@ def _check_fixed_splits(dataset: Dataset) -> None:
             raise DataError(f"groups: the fixed split has {shared:,} of them on both sides")
         if time is not None and time[train].max() >= time[test].min():
             raise DataError("time: the fixed split has test rows no later than its training rows")
+
+
+def _hold_the_same(dataset: Dataset, train: Rows, test: Rows) -> bool:
+    """In any order."""
+
+    def contents(rows: Rows) -> list[bytes]:
+        return sorted(map(bytes, np.hstack([dataset.values[rows], dataset.targets[rows]])))
+
+    return len(train) == len(test) and contents(train) == contents(test)

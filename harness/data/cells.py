@@ -266,9 +266,14 @@ def _numbers_like(cells: pa.ChunkedArray, column: Column) -> NDArray[Any]:
     if pa.types.is_floating(cells.type):
         if column.is_crowded:
             raise ValueError(f'{held} that are too long for floats; read it with dtype="Int64"')
-        if column.has_thousands_points and pc.max(pc.abs(cells)).as_py() < 1000:
+        if column.has_thousands_points and _look_like_fractions(_typed_numbers(cells, column)):
             raise ValueError(f"{held} in which a point marks thousands; read it with dtype=str")
     return _typed_numbers(cells, column)
+
+
+def _look_like_fractions(numbers: NDArray[Any]) -> bool:
+    known = numbers[np.isfinite(numbers)]
+    return len(known) > 0 and bool((known % 1).any() or np.abs(known).max() < 1000)
 
 
 def _texts_like(texts: Sequence[str], column: Column) -> list[Any]:
@@ -296,7 +301,7 @@ def _codes_like(cells: pa.ChunkedArray, column: Column) -> NDArray[np.float64]:
     code_of = {level: float(code) for code, level in enumerate(column.levels)}
     if pa.types.is_floating(cells.type):
         code_of = _codes_of_values(labels, column, float)
-    elif pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type):
+    elif pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type) or is_dates(cells):
         code_of = _codes_of_values(labels, column, Decimal)
     elif column.from_text:  # In a long file, pandas types each stretch of a column by itself.
         by_value = {_value(level, Decimal): code for level, code in code_of.items()}
@@ -311,7 +316,9 @@ def _codes_like(cells: pa.ChunkedArray, column: Column) -> NDArray[np.float64]:
 def _value(label: str, number: Callable[[str], object]) -> object:
     """What pandas may make of a label. It keeps the quotes of a cell that starts with a space."""
     label = {"false": "0", "true": "1"}.get(label.lower(), label.strip('"'))
-    return number(label) if PLAIN_NUMBER.fullmatch(label) else label
+    if PLAIN_NUMBER.fullmatch(label):
+        return number(label)
+    return label if (seconds := parse_date(label, ISO)) is None else ("date", seconds)
 
 
 def _codes_of_values(
@@ -325,12 +332,14 @@ def _codes_of_values(
     if not column.from_text:  # Then nothing has been respelt, and an exact match is the label.
         found |= {label: [code] for code, label in enumerate(column.levels) if label in found}
     merged = next((alike for alike in found.values() if len(alike) > 1), None)
-    has_only_words = column.levels and not any(map(PLAIN_NUMBER.fullmatch, column.levels))
-    # Codes in place of words would pass for unseen levels.
-    if merged or (has_only_words and found and not any(found.values())):
-        examples = " and ".join(repr(column.levels[code]) for code in (merged or [0])[:2])
+    # Codes in place of words would pass for unseen levels, and so would 1.5 in place of 1,5.
+    words = [code for code, level in enumerate(column.levels) if not PLAIN_NUMBER.fullmatch(level)]
+    are_codes = len(words) == len(column.levels) and found and not any(found.values())
+    respelt = [code for code in words if is_number(column.levels[code])]
+    if lost := merged or (are_codes and words[:1]) or (not all(found.values()) and respelt):
+        examples = " and ".join(repr(column.levels[code]) for code in lost[:2])
         raise ValueError(
-            f"column {column.name!r} held labels such as {examples} in fit, not numbers; "
+            f"column {column.name!r} held labels such as {examples} in fit, not numbers or dates; "
             "give it as text"
         )
     return {label: float(alike[0]) for label, alike in found.items() if alike}

@@ -48,6 +48,8 @@ class Column:
     """Whether its labels come from a file in which pandas would take `NA` for no value."""
     had_blanks: bool = False
     """Whether such a label stood beside missing ones, so that pandas leaves them all alike."""
+    may_be_shifted: bool = False
+    """Whether its file's rows are longer than the header, so that pandas misnames the columns."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,13 +44,15 @@ def read_features(
         is_free_text = is_text(table.cells[name]) and name not in roles.categorical
         if (is_free_text and len(column.levels) == len(cells)) or _is_saved_index(name, cells):
             dropped[name] = "a row id"
-            notes.append(f"{name!r} is dropped as a row id")
+            has_times = bool(column.levels) and ":" in column.levels[0]
+            advice = "; if it holds dates, set date_format" if has_times else ""
+            notes.append(f"{name!r} is dropped as a row id{advice}")
         elif np.isnan(cells[0]) and np.isnan(cells).all():
             dropped[name] = "every value is missing"
         elif (cells == cells[0]).all():
             dropped[name] = "constant"
         else:
-            found[column] = cells
+            found[replace(column, may_be_shifted=table.has_spare_delimiter)] = cells
     if not found:
         raise DataError("no column other than the target varies, so there is nothing to learn from")
     return FeatureColumns(tuple(found), tuple(found.values()), dropped, tuple(notes))

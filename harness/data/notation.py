@@ -29,6 +29,7 @@ _TO_PLAIN = {mark: str.maketrans(mark, ".", thousands) for mark, thousands in _T
 
 
 ISO = "ISO 8601"
+_NEARLY_A_CENTURY = 90 * 365 * 86_400
 _MONTH_AND_SHORT_YEAR = "%b %y"
 _DAYS = (
     *(
@@ -41,7 +42,14 @@ _DAYS = (
     *("%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y", "%Y %b %d"),
 )
 _MONTHS = ("%Y-%m", "%Y/%m", "%YM%m", "%m/%Y", "%m-%Y", "%b %Y", "%Y %b", _MONTH_AND_SHORT_YEAR)
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z", " %H:%M:%S GMT")
+_TIMES = (
+    "",
+    " %H:%M",
+    " %H:%M:%S",
+    " %I:%M %p",
+    " %I:%M:%S %p",
+    *(f" %H:%M:%S {zone}" for zone in ("%z", "GMT", "UTC")),
+)
 FORMATS = (ISO, *(day + time for day in _DAYS for time in _TIMES), *_MONTHS)
 _MONTH_NAME = re.compile(
     r"[-/.,\s]*(?<![a-z])(?P<month>jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|"
@@ -141,7 +149,7 @@ def parse_dates(texts: Sequence[str], date_format: str | None) -> tuple[str, lis
     Which number is the day is never guessed.
     """
     if date_format and (seconds := _parse_all(parse_date, texts, date_format)):
-        return date_format, seconds
+        return _in_one_century(date_format, seconds)
     if not any(map(str.isdigit, texts[0])):
         return None
     readings = {
@@ -159,7 +167,31 @@ def parse_dates(texts: Sequence[str], date_format: str | None) -> tuple[str, lis
             f'{texts[0]!r} may end in a year or a day; set date_format = "%b %y" or "%b %d", '
             "or list the column in categorical"
         )
-    return next(iter(readings.items()), None)
+    for form, seconds in readings.items():
+        _refuse_year_first(texts, form, seconds)
+        return _in_one_century(form, seconds)
+    return None
+
+
+def _refuse_year_first(texts: Sequence[str], form: str, seconds: list[float]) -> None:
+    """21-03-15 is mostly day first, but not if the dates lie closer together the other way."""
+    rival = re.sub(r"^%[dm](.)%[dm].%y", r"%y\1%m\1%d", form)
+    theirs = rival != form and _parse_all(parse_date, texts, rival)
+    if theirs and max(theirs) - min(theirs) < max(seconds) - min(seconds):
+        raise DataError(
+            f'{texts[0]!r} may begin or end with its year; set date_format = "{rival}" or '
+            f'"{form}", or list the column in categorical'
+        )
+
+
+def _in_one_century(form: str, seconds: list[float]) -> tuple[str, list[float]]:
+    """Python reads the year 68 as 2068 and 69 as 1969, which would tear a run of dates in two."""
+    if "%y" in form and max(seconds) - min(seconds) > _NEARLY_A_CENTURY:
+        raise DataError(
+            "its two-digit years do not say which century they are in; write them in full, or "
+            "list the column in categorical or drop"
+        )
+    return form, seconds
 
 
 def formats_of(text: str, date_format: str | None) -> list[str]:

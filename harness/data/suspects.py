@@ -20,7 +20,7 @@ FEWEST_ROWS = 10
 NEARLY_ALL = 0.999
 FALSE_ALARM_RATE = 0.001
 """The chance that some column of a table is accused of a pattern that is only luck."""
-ID_NAME = re.compile(r"(?i:(\b|_)(id|index|key|no|nr|number|row)\b)|[a-z](Id|ID)\b")
+ID_NAME = re.compile(r"(?i:(\b|_)(id|index|key|no|nr|number|row)(\b|_))|[a-z](Id|ID)\b")
 
 COPY = "a copy of the target"
 ONE_HOT = "a one-hot copy of the target"
@@ -54,6 +54,8 @@ def find_leaks(features: FeatureColumns, targets: Targets, rows: Rows) -> Iterat
         cells = all_cells if len(rows) == len(all_cells) else all_cells[rows]
         present = ~np.isnan(cells)
         with_value = present if column.fill is None else cells != column.fill
+        if targets.task == "regression":  # A fill would break the order of a copy.
+            present = with_value
         for answers, sample in zip(everything, samples, strict=True):
             leak = _leak_by_value(column, cells, answers, sample[present[sample]])
             if leak and len(sample) < len(cells):
@@ -108,7 +110,7 @@ def _leak_by_value(
         return None
     changes, by_chance = np.count_nonzero(np.diff(rank_of)), len(rows) * (1 - shares @ shares)
     # An amount may be whole and different in every row too, so it must follow the target closely.
-    most = by_chance / 2 if _is_id(column, cells) else by_chance / 10
+    most = by_chance / 2 if is_id(column, cells) else by_chance / 10
     is_luck = changes > by_chance - 4 * np.sqrt(by_chance)
     if changes < most and not is_luck and _are_distinct_integers(cells):
         return ORDERED_ID
@@ -145,16 +147,12 @@ def find_doubts(
     yield from _lookalikes(targets.names[0], targets.classes)
     sample = slice(None, None, max(1, len(targets.values) // SAMPLE_ROWS))
     for column, cells in zip(features.columns, features.cells, strict=True):
-        if _is_id(column, cells[sample]) and _is_id(column, cells):
+        if is_id(column, cells[sample]) and is_id(column, cells):
             yield f"{column.name!r} looks like a row id; if it is one, add it to drop"
         yield from _level_notes(column, column.name in declared, encoding)
 
 
-def is_named_id(column: Column, cells: NDArray[Any]) -> bool:
-    return bool(ID_NAME.search(column.name)) and _is_id(column, cells)
-
-
-def _is_id(column: Column, cells: NDArray[Any]) -> bool:
+def is_id(column: Column, cells: NDArray[Any]) -> bool:
     if len(cells) < FEWEST_ROWS or column.kind == "date":
         return False
     if column.kind == "categorical":

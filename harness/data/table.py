@@ -34,6 +34,8 @@ class SourceTable:
     """True of ARFF and OpenML, where classes are nominal and so a number is a quantity."""
     from_text: bool = False
     """True of delimited text and spreadsheets, where `NA` may be a label or a missing value."""
+    has_spare_delimiter: bool = False
+    """True where each row ends in a delimiter, and the header does not."""
     quoted: frozenset[str] = frozenset()
     """Columns whose words the file quotes. A bare `NA` is null, so any that is left is a label."""
     is_sparse: bool = False

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api.types import infer_dtype, is_scalar
+from pandas.api.types import infer_dtype, is_float, is_scalar
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
@@ -75,6 +75,12 @@ class InputColumns:
             if table.shape[1] != len(wanted):
                 raise ValueError(f"X has {table.shape[1]} columns, but the model reads {wanted}")
             return pd.DataFrame(table, columns=wanted)
+        if self.columns[0].may_be_shifted and _looks_shifted(table):
+            raise ValueError(
+                "the file's rows end in a delimiter that its header lacks, so pandas shifts its "
+                "columns; read it with index_col=False, and give X the default index and no empty "
+                "last column"
+            )
         # pandas turns a Parquet file's saved index back into an index.
         indexed = [name for name in table.index.names if name in wanted and name not in table]
         table = table.reset_index(indexed) if indexed else table
@@ -99,10 +105,21 @@ class InputColumns:
         if are_numbers and not self.is_from_dataset and _has_only_plain_numbers(table):
             return table.to_numpy(np.result_type(np.float32, *set(table.dtypes)))
         pairs = zip(table.items(), self.columns, strict=True)
-        read = [
-            read_like(_to_arrow(cells, bool(column.levels)), column) for (_, cells), column in pairs
-        ]
+        read = [read_like(_arrow_like(cells, column), column) for (_, cells), column in pairs]
         return np.array(read, dtype=np.float64).T
+
+
+def _looks_shifted(table: pd.DataFrame) -> bool:
+    """Whether the first column may have become the index, and left the last one empty."""
+    is_counted = table.index.equals(pd.RangeIndex(len(table)))
+    return not is_counted or bool(table.iloc[:, -1].isna().all())
+
+
+def _arrow_like(series: pd.Series, column: Column) -> pa.ChunkedArray:
+    if series.dtype == object and column.decimal == "," and not column.has_thousands_points:
+        # In a sheet, real numbers may stand among those that were typed as text.
+        series = series.map(lambda cell: _spell(cell).replace(".", ",") if is_float(cell) else cell)
+    return _to_arrow(series, as_labels=bool(column.levels))
 
 
 def _has_only_plain_numbers(table: pd.DataFrame) -> bool:

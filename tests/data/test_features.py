@@ -147,6 +147,19 @@ def test_a_number_after_a_month_is_not_guessed_to_be_a_day_or_a_year(load):
     assert load(table(x=["May", "June", "May"])).columns[0].levels == ("June", "May")
 
 
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        (["21-03-15", "21-04-28"], "may begin or end with its year"),
+        (["15-Jan-68", "15-Jan-69"], "which century"),
+    ],
+)
+def test_a_two_digit_year_is_not_guessed_where_it_would_reorder_the_dates(load, texts, message):
+    with pytest.raises(DataError, match=message):
+        load(table(x=texts))
+    assert np.diff(load(table(x=["15-03-21", "17-03-21"])).values.ravel()) == 2 * 86400
+
+
 def test_a_date_can_mark_a_missing_one(load):
     dataset = load(table(x=["1970-01-02", "1900-01-01", "1970-01-01"]), missing="1900-01-01")
     np.testing.assert_array_equal(dataset.values.ravel(), [86400, NAN, 0])

@@ -222,6 +222,10 @@ GRADES = "grade,x,y\nGood,1,10.5\nPoor,2,20.5\nGood,6,5\n"
         ("Average,5,7.5", {}, 4),
         ("Total,5,7.5", {}, 4),
         ("Total,9,36", {}, 3),
+        ("Total (all),9,36", {}, 3),
+        ("Total,9,36\nSource: a survey,,", {}, 3),
+        ("Total,9,36\nAverage,3,12", {}, 3),
+        ("Total,9,36\nPrinted today", {"footer": 1}, 3),
         ("Average,3,", {}, 3),
         ("Average,3,12", {"footer": 0}, 4),
         ("Average,3,12\n\nPrinted today", {"footer": 2}, 3),
@@ -235,6 +239,16 @@ def test_a_last_row_is_skipped_only_if_it_cannot_be_data(load, last, keys, rows)
 def test_a_last_row_that_may_be_a_summary_is_refused(load, last):
     with pytest.raises(DataError, match="footer = 1 to skip it, or footer = 0"):
         load(GRADES + last)
+
+
+def test_a_row_of_sums_is_refused_whatever_its_heading(load):
+    rows = "".join(f"r{n % 3},{n},{n}.5\n" for n in range(12))
+    with pytest.raises(DataError, match="holds the sums"):
+        load(f"place,x,y\n{rows},66,72\n")
+
+
+def test_labels_that_begin_with_a_digit_do_not_make_a_total_a_summary(load):
+    assert len(load("cover,x,y\n10%,1,2.5\n3rd party,5,9\nTotal,3,7.7\n").values) == 3
 
 
 def test_a_class_given_as_the_target_does_not_make_its_row_the_header(load):

@@ -135,6 +135,9 @@ def test_a_test_file_that_is_the_training_file_is_refused(load, tmp_path):
     (tmp_path / "copy.csv").write_text(FRAME[::-1].to_csv(index=False), encoding="utf-8")
     with pytest.raises(DataError, match="the same rows as the training file"):
         load(CLEAN, test_path="copy.csv")
+    FRAME.to_parquet(tmp_path / "copy.parquet")
+    with pytest.raises(DataError, match="the same rows as the training file"):
+        load(CLEAN, test_path="copy.parquet")
     other = FRAME.assign(y=["yes", "no"] * 6)
     (tmp_path / "other.csv").write_text(other.to_csv(index=False), encoding="utf-8")
     assert len(load(CLEAN, test_path="other.csv").values) == 24

@@ -72,9 +72,10 @@ def test_a_copy_in_another_group_or_period_is_not_trained_on(load, keys):
     assert not any(shared(fold, source) for fold in folds_of(dataset))
 
 
-def test_an_id_does_not_hide_copies(load):
+@pytest.mark.parametrize(("name", "order"), [("row_id", -1), ("id_client", -1), ("sample", 1)])
+def test_an_id_does_not_hide_copies(load, name, order):
     features, y, _ = copied()
-    assert len(set(load(table(features, y, row_id=range(200))).copies)) == 50
+    assert len(set(load(table(features, y, **{name: range(200)[::order]})).copies)) == 50
 
 
 def test_an_oversampled_class_is_copies(load):
@@ -158,6 +159,12 @@ def test_a_fill_does_not_hide_that_one_class_has_no_values(load):
     y, leaks = leaky_columns(200)
     (caution,) = load(as_csv(x=leaks["a trace"], y=y), fill_missing=-1).cautions
     assert caution.startswith("'x' looks like a trace")
+
+
+def test_a_fill_does_not_hide_a_copy_of_a_quantity(load):
+    y = np.arange(40) * 1.5
+    (caution,) = load(as_csv(x=[v if v % 9 else "" for v in y], y=y), fill_missing=-1).cautions
+    assert caution.startswith("'x' looks like a copy")
 
 
 def test_a_quantity_on_another_scale_is_a_copy(load):

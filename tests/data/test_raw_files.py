@@ -149,6 +149,8 @@ def test_labels_are_found_in_a_column_that_pandas_typed_in_stretches(load):
         ("x,y\nNA,0\nEU,1\n-,0\nEU,1\n", {"missing": "-"}, {}),
         ("x,y\nNA,0\nNone,1\n,0\nNA,1\n", {}, {"keep_default_na": False}),
         ('y, x \n0, "a b"\n1, "c"\n0, "c"\n', {}, {}),
+        ("x,z,y\n5,1,0,\n7,2,1,\n6,4,0,\n", {}, {"index_col": False}),
+        ("x,y\n2020-01-05,0\n2020-01-06,1\n", {"categorical": "x"}, {"parse_dates": ["x"]}),
         ("1.5,a,0\n2.5,b,1\n3.5,a,0\n", {"header": False, "target": -1}, {"header": None}),
     ],
 )
@@ -160,6 +162,11 @@ def test_what_pandas_makes_of_a_file_is_understood(load, content, keys, options)
     ("content", "keys", "message"),
     [
         ("x;y\n1.500;0\n20;1\n3;0\n", {"decimal": ","}, "a point marks thousands"),
+        ("x;y\n1.500;0\n2000;1\n3;0\n", {"decimal": ","}, "a point marks thousands"),
+        ("x;y\n1.000;0\n-9999;1\n3;0\n", {"decimal": ",", "missing": "-9999"}, "marks thousands"),
+        ("x;z;y\n5;1;0;\n7;2;1;\n6;4;0;\n", {}, "index_col=False"),
+        ("x;z;y\n0;1;0;\n1;2;1;\n2;4;0;\n", {}, "index_col=False"),
+        ("x;y\nInf;0\n1;1\n1;0\n", {"categorical": "x"}, "'Inf' in fit"),
         ("x;y\nNA;0\nEU;1\n;0\nEU;1\n", {}, "keep_default_na=False"),
         ("x;y\n01;0\n1;1\n1;0\n", {"categorical": "x"}, "'01' and '1' in fit"),
         (f"x;y\n{2**60};0\n{2**60 + 1};1\n;0\n", {}, "too long for floats"),
@@ -169,6 +176,12 @@ def test_what_pandas_has_lost_is_not_guessed(load, content, keys, message):
     reader, _ = saved_reader(load(content, **keys))
     with pytest.raises(ValueError, match=message):
         reader.features(pd.read_csv(io.StringIO(content), sep=";"))
+
+
+def test_a_sheet_may_mix_numbers_with_those_typed_as_text(load):
+    frame, file = pd.DataFrame({"x": ["6,36", 1.839, 2.5], "y": [0, 1, 0]}), io.BytesIO()
+    frame.to_excel(file, index=False)
+    assert_read_alike(load(file.getvalue(), path="data.xlsx"), frame)
 
 
 def test_columns_are_found_by_name_and_an_absent_one_is_named(load):

@@ -13,11 +13,11 @@ import pyarrow.csv
 from clevercsv import Sniffer
 
 from harness.config.datasets import DatasetEntry
-from harness.data.notation import MISSING_NUMBERS, is_number
+from harness.data.notation import MISSING_NUMBERS, formats_of, is_number, parse_clock
+from harness.data.sources.furniture import drop_furniture
 from harness.data.sources.grid import (
     SAMPLE_LINES,
     RowsByLine,
-    drop_furniture,
     filled,
     find_decimal,
     find_header,
@@ -52,6 +52,8 @@ class Layout:
     notes: tuple[str, ...]
     has_row_names: bool
     """R gives each row a first field, which the header does not name."""
+    has_spare_delimiter: bool
+    """Each row ends in one, and the header does not."""
 
 
 def read_delimited(content: bytes, entry: DatasetEntry) -> SourceTable:
@@ -89,7 +91,12 @@ def read_delimited(content: bytes, entry: DatasetEntry) -> SourceTable:
         if _has_quotes_after_spaces(text, delimiter):
             cells = pa.table([_unquote(column) for column in cells.columns], names=names)
     table = SourceTable(
-        cells, from_text=True, quoted=quoted, decimal=layout.decimal, notes=notes + layout.notes
+        cells,
+        from_text=True,
+        has_spare_delimiter=layout.has_spare_delimiter,
+        quoted=quoted,
+        decimal=layout.decimal,
+        notes=notes + layout.notes,
     )
     return drop_furniture(table, entry)
 
@@ -224,6 +231,7 @@ def _find_layout(text: str, delimiter: str, entry: DatasetEntry) -> Layout:
     names, rows = header_names(grid, header, entry), list(body.values())
     is_quoted = lines[min(body) - 1].startswith('"')
     has_row_names = _has_row_names(names, rows, is_quoted, delimiter)
+    has_spare_delimiter = entry.header is not False and len(rows[0]) > len(names) + has_row_names
     names = name_columns([ROW_NAMES, *names] if has_row_names else _fit_header(names, body))
     if len(names) == 1:
         raise DataError(f"line {header or 1} is one column; set delimiter or header_line")
@@ -240,7 +248,9 @@ def _find_layout(text: str, delimiter: str, entry: DatasetEntry) -> Layout:
     if has_row_names:
         notes += ("the header names all fields but the first, which is skipped as a row name",)
     preamble = "".join(lines[: min(body) - 1])
-    return Layout(delimiter, names, min(body), preamble, decimal, notes, has_row_names)
+    return Layout(
+        delimiter, names, min(body), preamble, decimal, notes, has_row_names, has_spare_delimiter
+    )
 
 
 def _has_row_names(
@@ -250,6 +260,8 @@ def _has_row_names(
     if any(len(row) != len(header) + 1 for row in rows) or not any(row[-1].strip() for row in rows):
         return False
     firsts = [row[0] for row in rows]
+    if delimiter == " " and formats_of(firsts[0], None) and parse_clock(rows[0][1]) is not None:
+        return False  # A date and its time of day.
     are_counted = firsts == [str(number + 1) for number in range(len(rows))]
     are_names = delimiter != "," and all(cell.isdigit() or not is_number(cell) for cell in firsts)
     return len(set(firsts)) == len(rows) and (is_quoted or are_counted or are_names)

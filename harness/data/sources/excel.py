@@ -10,10 +10,10 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from harness.config.datasets import DatasetEntry
 from harness.data.notation import spell
+from harness.data.sources.furniture import drop_furniture
 from harness.data.sources.grid import (
     SAMPLE_LINES,
     RowsByLine,
-    drop_furniture,
     filled,
     find_decimal,
     find_header,

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.dataset as ds
 from pyarrow import feather
 
@@ -237,8 +236,6 @@ def _join(train: SourceTable, test: SourceTable) -> SourceTable:
         raise DataError("one file has decimal points and the other decimal commas")
     bottom = bottom.rename_columns(renamed)
     cells = pa.table({name: _stack(top[name], bottom[name]) for name in names if name in renamed})
-    if top.num_rows == bottom.num_rows and _halves_are_equal(cells, ignored):
-        raise DataError("the test file holds the same rows as the training file")
     rows = np.arange(cells.num_rows)
     return replace(
         train,
@@ -265,19 +262,3 @@ def _stack(top: pa.ChunkedArray, bottom: pa.ChunkedArray) -> pa.ChunkedArray:
     except pa.ArrowException:
         chunks = [*top.cast(pa.string()).chunks, *bottom.cast(pa.string()).chunks]
         return pa.chunked_array(chunks, pa.string())
-
-
-def _halves_are_equal(cells: pa.Table, ignored: dict[str, str]) -> bool:
-    """Whether the second half of the rows is the first half again, in any order."""
-    kinds = np.zeros(cells.num_rows, dtype=np.int64)
-    for name, column in zip(cells.column_names, cells.columns, strict=True):
-        if name in ignored or pa.types.is_nested(column.type):
-            continue
-        if pa.types.is_dictionary(column.type):
-            column = column.cast(column.type.value_type)
-        codes = pc.index_in(column, pc.unique(column)).to_numpy()
-        kinds = np.unique(kinds * cells.num_rows + codes, return_inverse=True)[1]
-        first, second = np.sort(kinds.reshape(2, -1))
-        if not np.array_equal(first, second):
-            return False
-    return True

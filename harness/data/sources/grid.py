@@ -1,14 +1,7 @@
 """Where the table is among the rows of a text file or a sheet, which may have a title and gaps."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import replace
 from statistics import mode
-
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from harness.config.datasets import DatasetEntry
 from harness.data.notation import (
@@ -19,14 +12,12 @@ from harness.data.notation import (
     fold_name,
     is_number,
     parse_number,
-    spell,
 )
-from harness.data.table import SourceTable, is_text, match_column
+from harness.data.table import match_column
 from harness.errors import ConfigError, DataError
 
 SAMPLE_LINES = 200
 """The header, the delimiter and the decimal mark are looked for in this many lines."""
-SUMMARY = re.compile(r"(?P<sum>(grand )?(totals?|sum|summe|gesamt)):?|(average|mean):?")
 
 RowsByLine = dict[int, list[str]]
 """The rows that are not blank, by the line that they start on, counted from 1."""
@@ -82,7 +73,7 @@ def _find_first_row(grid: RowsByLine) -> int:
     )
     first = next(rows)
     above_numbers = [cell for cell, below in _with_cells_below(grid, first) if _are_numbers(below)]
-    if len(grid) > FEW_LEVELS and above_numbers and all(map(_is_word, above_numbers)):
+    if len(grid) > FEW_LEVELS and above_numbers and all(map(is_word, above_numbers)):
         raise DataError(f"line {first} looks like column names, not data; remove header = false")
     return first
 
@@ -97,7 +88,7 @@ def _looks_like_data(grid: RowsByLine, line: int, entry: DatasetEntry) -> bool:
         return False
     for cell, below in pairs:
         is_named = fold_name(cell) in named
-        if _is_word(cell) and cell not in below and (is_named or _are_numbers(below)):
+        if is_word(cell) and cell not in below and (is_named or _are_numbers(below)):
             return False
     recurring = sum(cell in below for cell, below in pairs if cell)
     return recurring > len(pairs) / 2 or any(
@@ -111,12 +102,12 @@ def _with_cells_below(grid: RowsByLine, line: int) -> list[tuple[str, set[str]]]
     return [(cell.strip(), {row[place].strip() for row in rows}) for place, cell in enumerate(top)]
 
 
-def _is_word(text: str) -> bool:
+def is_word(text: str) -> bool:
     return text not in MISSING_NUMBERS and not is_number(text)
 
 
 def _are_numbers(texts: set[str]) -> bool:
-    return sum(map(is_number, texts)) > sum(map(_is_word, texts))
+    return sum(map(is_number, texts)) > sum(map(is_word, texts))
 
 
 def header_names(grid: RowsByLine, header: int, entry: DatasetEntry) -> list[str]:
@@ -130,88 +121,6 @@ def title_notes(grid: RowsByLine, header: int, entry: DatasetEntry) -> tuple[str
     if entry.header is False and header >= min(grid):
         return (f"the data starts on line {header + 1}; all above is skipped",)
     return (f"the header is on line {header}; all above is skipped",) if header > min(grid) else ()
-
-
-def drop_furniture(table: SourceTable, entry: DatasetEntry) -> SourceTable:
-    """Remove rows that cannot be observations: blank ones, repeated headers, a closing total."""
-    cells, notes = table.cells, list(table.notes)
-    unwanted = _rows_equal_to(cells, [""] * cells.num_columns)
-    header = ["" if name.startswith("Unnamed: ") else name for name in cells.column_names]
-    if any(map(_is_word, header)) and (repeats := _rows_equal_to(cells, header)).any():
-        notes.append(f"skipped rows that repeat the header: {repeats.sum():,}")
-        unwanted |= repeats
-    if unwanted.any():
-        cells = cells.filter(~unwanted)
-    # A delimiter at the end of each row must not make -1 an empty column.
-    while entry.header is False and cells.num_columns > 1 and _is_blank(cells.columns[-1]):
-        cells = cells.remove_column(cells.num_columns - 1)
-    if entry.footer is None and (place := _summary_heading(cells)) is not None:
-        headed = f"the last row, which is headed {cells[place][-1].as_py()!r}"
-        if _closes_with_summary(cells, place, table.decimal or ".", entry):
-            notes.append(f"skipped {headed}")
-            cells = cells.slice(0, cells.num_rows - 1)
-        else:
-            notes.append(f"kept {headed}; footer = 1 skips it")
-    return replace(table, cells=cells, notes=tuple(notes))
-
-
-def _is_blank(column: pa.ChunkedArray) -> bool:
-    return bool(_rows_equal_to(pa.table({"cells": column}), [""]).all())
-
-
-def _rows_equal_to(cells: pa.Table, row: Sequence[str]) -> NDArray[np.bool_]:
-    equal = np.ones(cells.num_rows, dtype=bool)
-    for column, text in zip(cells.columns, row, strict=True):
-        if is_text(column):
-            equal &= pc.equal(pc.utf8_trim_whitespace(column).fill_null(""), text).to_numpy()
-        else:
-            equal &= pc.is_null(column).to_numpy() & (text == "")
-        if not equal.any():
-            break
-    return equal
-
-
-def _summary_heading(cells: pa.Table) -> int | None:
-    """The column in which a word such as Total opens the last row, and no other."""
-    for place, column in enumerate(cells.columns if cells.num_rows > 1 else ()):
-        if (cell := column[-1].as_py()) not in (None, ""):
-            is_summary = is_text(column) and SUMMARY.fullmatch(fold_name(cell))
-            return (
-                place if is_summary and pc.index(column, cell).as_py() == len(column) - 1 else None
-            )
-    return None
-
-
-def _closes_with_summary(cells: pa.Table, place: int, decimal: str, entry: DatasetEntry) -> bool:
-    """True only if the last row cannot be data. A row that could be either is refused."""
-    *headings, word = (spell(cell) for cell in cells[place].to_pylist())
-    is_total = bool((found := SUMMARY.fullmatch(fold_name(word))) and found["sum"])
-    above = set(headings).difference(MISSING_NUMBERS)
-    are_quantities = all(re.match(r"\W*\d", text) for text in above)
-    if are_quantities and (is_total or not above or len(above) > FEW_LEVELS):
-        return True
-    targets = [match_column(name, cells.column_names) for name in entry.target]
-    if any(name and not spell(cells[name][-1].as_py()) for name in targets):
-        return True
-    agree, exceed = [], []
-    for column in cells.columns:
-        text, mark = spell(column[-1].as_py()), decimal if is_text(column) else "."
-        if (last := parse_number(text, mark)) is None:
-            continue
-        parsed = (parse_number(spell(cell), mark) for cell in column[:-1].to_pylist())
-        if numbers := [number for number in parsed if number is not None]:
-            rounding = 0.51 * 10.0 ** -len(text.partition(mark)[2])
-            expected = sum(numbers) / (1 if is_total else len(numbers))
-            agree.append(abs(last - expected) <= rounding + 1e-9 * abs(expected))
-            exceed.append(is_total and last > max(numbers))
-    if all(agree) and any(exceed):
-        return True
-    if any(exceed) or (agree and all(agree)):
-        raise DataError(
-            f"the last row, headed {word!r}, may be data or a summary of the rows above; "
-            "set footer = 1 to skip it, or footer = 0 to keep it"
-        )
-    return False
 
 
 def find_decimal(
