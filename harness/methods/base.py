@@ -251,7 +251,7 @@ def _find_loss(name: str) -> Loss:
         found = resolve_name(name)
         try:
             loss = found() if isinstance(found, type) else found
-        except Exception as error:  # the user's class may raise anything
+        except (Exception, SystemExit) as error:  # the user's class may raise anything
             raise ConfigError(
                 f"cannot build the loss {name!r} with no arguments: {type(error).__name__}: {error}"
             ) from error

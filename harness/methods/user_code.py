@@ -111,8 +111,7 @@ class UserCode:
             )
         if str(self.folder) not in sys.path[:1]:
             sys.path.insert(0, str(self.folder))
-        reached: set[str] = set()
-        self._trace(module, reached)
+        self._trace(module, set())
         self.install()
         try:
             things = [resolve_name(import_path)]
@@ -125,8 +124,13 @@ class UserCode:
                 f"cannot {action} {import_path!r}: {type(error).__name__}: {error}"
             ) from error
         homes = [getattr(thing, "__module__", None) or module for thing in things]
-        for home in homes:
-            self._trace(home, reached)
+        reached, frozen = set[str](), len(self.specs)
+        for name in (module, *homes):
+            self._trace(name, reached)
+        if len(self.specs) > frozen:  # importing led to more modules, as by extending sys.path
+            for name in _within(reached & self.specs.keys(), sys.modules):
+                del sys.modules[name]
+            return self.revision(import_path, is_a_model=is_a_model)
 
         hashes = {spec.origin: self._hash(spec) for spec in map(self.specs.get, reached) if spec}
         if defined_in := getattr(sys.modules.get(homes[0]), "__file__", None):

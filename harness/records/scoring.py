@@ -71,7 +71,7 @@ def _without(
     weightings = (weights * (block_of != batch[:, np.newaxis]) for batch in batches)
     try:
         return np.concatenate([metric.under_each(dataset.task, scores, y, w) for w in weightings])
-    except Exception as error:  # a user's function may raise anything
+    except (Exception, SystemExit) as error:  # a user's function may raise anything
         raise HarnessError(
             f"the metric {metric.name} failed on {dataset.name}, split {split}: "
             f"{type(error).__name__}: {error}"

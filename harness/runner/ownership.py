@@ -42,7 +42,10 @@ def claim(
     if ours["sha256"] == theirs.get("sha256") and all(same_data.values()):
         # A copy changes nothing, but does not take the folder from an owner that is in sight.
         return theirs if any(not place.startswith(ELSEWHERE) for place in present) else ours
-    if not present and any(same_data.values()):  # its file has moved, or was never recorded
+    keeps_methods = not others or all(
+        each.cell.method in plan.methods(each.cell.dataset) for each in earlier.cells
+    )
+    if not present and any(same_data.values()) and keeps_methods:  # it moved, or has no origin
         return ours
 
     source = f" ({_in_words(others[0])})" if others else ""

@@ -280,7 +280,7 @@ def _users_metric(path: str, task: Task, outputs: int) -> Metric:
         y, flawless, poor = _trial_predictions(task, outputs)
         best, worse = metric(task, flawless, y), metric(task, poor, y)
         has_steps = metric(task, poor * (1 + 1e-9), y) == worse
-    except Exception as error:  # the user's module may raise anything
+    except (Exception, SystemExit) as error:  # the user's module may raise anything
         raise ConfigError(
             f"cannot use the metric {path!r} on {task} data: {type(error).__name__}: {error}"
         ) from error

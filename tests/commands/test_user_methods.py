@@ -1,4 +1,5 @@
 import pickle
+from importlib import import_module
 
 import pytest
 from sklearn.datasets import load_diabetes
@@ -128,6 +129,26 @@ def test_an_edit_anywhere_in_the_users_package_is_noticed(tmp_path, monkeypatch,
             return code.revision("lab.models.model")
 
     assert revision(1, "") == revision(1, "# edited") != revision(2, "")
+
+
+def test_an_edit_is_noticed_in_a_module_found_by_extending_the_path(tmp_path):
+    (tmp_path / "lib").mkdir()
+    extend = f"import sys; sys.path.insert(0, {str(tmp_path / 'lib')!r})"
+    (tmp_path / "pathed.py").write_text(f"{extend}\nimport far_away\ndef model(): pass")
+
+    def imported(offset):
+        (tmp_path / "lib" / "far_away.py").write_text(f"OFFSET = {offset}")
+        with UserCode(tmp_path).importable() as code:
+            return code.revision("pathed.model"), import_module("pathed").far_away.OFFSET
+
+    (first, one), (second, two) = imported(1), imported(2)
+    assert (one, two, first != second) == (1, 2, True)
+
+
+def test_a_metric_that_exits_is_an_error(project, in_process):
+    project.write("metric.py", "import sys\ndef quits(y, predicted): sys.exit()")
+    project.edit("small.toml", "[search]", 'report.metric = "metric.quits"\n[search]')
+    assert "SystemExit" in project.run(status=2)
 
 
 def test_files_that_a_method_reads_count_as_its_code(project, in_process):
