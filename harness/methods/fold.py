@@ -1,6 +1,7 @@
 """One fold as a method sees it: features on both sides, and targets on the training side only."""
 
 import threading
+import time
 from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Self
@@ -24,17 +25,25 @@ class _BinnedFolds(threading.local):
     """The folds used last. Per thread, since a Dask worker may run several fits at once."""
 
     def __init__(self) -> None:
-        self.by_key: OrderedDict[str, tuple[Binned, int]] = OrderedDict()
+        self.by_key: OrderedDict[str, tuple[Binned, int, float]] = OrderedDict()
+        """Each with its cells, and the seconds that it took."""
+        self.seconds_spent = self.seconds_of_all_uses = 0.0
 
     def make_room(self, cells: int) -> None:
         while self.by_key and (
             len(self.by_key) >= MOST_CACHED_FOLDS
-            or cells + sum(size for _, size in self.by_key.values()) > MOST_CACHED_CELLS
+            or cells + sum(size for _, size, _ in self.by_key.values()) > MOST_CACHED_CELLS
         ):
             self.by_key.popitem(last=False)
 
 
 _CACHE = _BinnedFolds()
+
+
+def fit_clock(*, with_binning: bool) -> float:
+    """CPU seconds, in which shared bins count for every fit or for none, whichever came first."""
+    seconds = time.thread_time() - _CACHE.seconds_spent
+    return seconds + _CACHE.seconds_of_all_uses if with_binning else seconds
 
 
 @dataclass(frozen=True)
@@ -92,6 +101,11 @@ class FoldData:
         if key not in _CACHE.by_key:
             cells = (self.train_rows + self.held_out_rows) * len(self._dataset.columns)
             _CACHE.make_room(cells)
-            _CACHE.by_key[key] = (backend.bin(self.rowset(), binning), cells)
+            started = time.thread_time()
+            binned = backend.bin(self.rowset(), binning)
+            _CACHE.by_key[key] = (binned, cells, seconds := time.thread_time() - started)
+            _CACHE.seconds_spent += seconds
         _CACHE.by_key.move_to_end(key)
-        return _CACHE.by_key[key][0]
+        binned, _, seconds = _CACHE.by_key[key]
+        _CACHE.seconds_of_all_uses += seconds
+        return binned

@@ -20,7 +20,7 @@ from harness.data.dataset import Rows
 from harness.data.encoding import Values
 from harness.errors import HarnessError, without_folders
 from harness.methods.base import Method, StagedFit
-from harness.methods.fold import FoldData
+from harness.methods.fold import FoldData, fit_clock
 from harness.sweep.metrics import find_metric
 from harness.sweep.problem import Place, Problem
 from harness.sweep.stopping import Bound, Patience
@@ -122,7 +122,7 @@ def _fold_data(step: Step, place: Place, problem: Problem) -> FoldData:
 
 
 def _refit(step: Step, problem: Problem) -> Outcome:
-    started, fold = time.thread_time(), _fold_data(step, step.place, problem)
+    started, fold = fit_clock(with_binning=True), _fold_data(step, step.place, problem)
     fit, rounds = step.method.start(fold, step.settings, step.seed), 0
     try:
         while rounds < step.max_rounds and fit.grow_round():
@@ -134,7 +134,7 @@ def _refit(step: Step, problem: Problem) -> Outcome:
     if scores.shape != (expected := (fold.held_out_rows, step.method.outputs)):
         raise ValueError(f"the held-out scores have the shape {scores.shape}, not {expected}")
     spent: dict[str, Any] = {
-        "cpu_seconds": time.thread_time() - started,
+        "cpu_seconds": fit_clock(with_binning=True) - started,
         "tree_seconds": fit.tree_seconds,
     }
     if step.measures_model:
@@ -249,7 +249,7 @@ class _Watch:
 
 
 def _follow_curve(step: Step, problem: Problem) -> Outcome:
-    started = time.thread_time()
+    started = fit_clock(with_binning=False)
     scored = [_ScoredFit(step, place, problem) for place in (step.place, *step.in_lockstep)]
     fits, watch, ending = [each.fit for each in scored], _Watch(step, scored[0].rows), None
     try:
@@ -263,7 +263,7 @@ def _follow_curve(step: Step, problem: Problem) -> Outcome:
     return replace(
         watch.outcome(ending or "capped"),
         trees_per_round=fits[0].trees_per_round,
-        cpu_seconds=time.thread_time() - started,
+        cpu_seconds=fit_clock(with_binning=False) - started,
         tree_seconds=sum(fit.tree_seconds for fit in fits),
     )
 

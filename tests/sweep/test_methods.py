@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import time
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from harness.errors import ConfigError, HarnessError
 from harness.methods import FoldData
 from harness.runner.standalone import fit_standalone
 from harness.runner.sweeping import SILENT
+from harness.sweep.step import run_step
+from harness.sweep.trial import Proposal
 
 OWN_CODE = """
 import sys
@@ -273,6 +276,22 @@ def test_a_fit_with_no_predictor_is_saved_with_its_data(study_of):
     X, y = load_diabetes(return_X_y=True, as_frame=True)
     predicted = pickle.loads(pickle.dumps(model)).predict(X)
     assert np.corrcoef(predicted, y)[0, 1] > 0.6
+
+
+def test_no_fit_pays_for_the_bins_that_others_share(studies, monkeypatch):
+    study = studies('dataset.data.builtin = "iris"\nseed = 71')["lightgbm", "gb"]
+    clock, make_rows = [0.0], FoldData.rowset
+
+    def slow_rowset(fold):
+        clock[0] += 1
+        return make_rows(fold)
+
+    monkeypatch.setattr(time, "thread_time", lambda: clock[0])
+    monkeypatch.setattr(FoldData, "rowset", slow_rowset)
+    trial = study.trial_step(Proposal(0, "search", study.standard_settings, 0), 0)
+    refit = study.refit_step(study.standard_settings, 0, rounds=2)
+    seconds = [run_step(step, study.problem).cpu_seconds for step in (trial, trial, refit, refit)]
+    assert (seconds, clock) == (pytest.approx([0, 0, 1, 1]), [2])
 
 
 def test_a_model_that_cannot_weigh_rows_is_refused(study_of, tmp_path):
