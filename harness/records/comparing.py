@@ -146,7 +146,7 @@ def with_metrics(manifest: Manifest, scores: pd.DataFrame, metrics: Iterable[Met
 
 
 def _headline(manifest: Manifest, dataset: str, scores: pd.DataFrame) -> str:
-    """The metric asked for if the first comparison has it, or else a tuned one that all have."""
+    """The metric asked for, or else a tuned one, provided that the first comparison has it."""
 
     def shared_by(methods: Collection[str]) -> set[str]:
         cells = scores[scores["method"].isin(list(methods))].groupby(["backend", "method"])
@@ -154,15 +154,15 @@ def _headline(manifest: Manifest, dataset: str, scores: pd.DataFrame) -> str:
 
     report = manifest.report
     first = [name for each in report.comparisons[:1] for name in (each.method, each.baseline)]
-    if report.metric in shared_by(first):
+    shared = shared_by(first or set(scores["method"]))
+    if report.metric in shared:
         return str(report.metric)
     tuned = {r.cell.method: r.tuned_on for r in manifest.cells if r.cell.dataset == dataset}
     wanted = [
         tuned[method] for method in (*first, *sorted(tuned.keys() - {FLOOR})) if method in tuned
     ]
-    everyones = shared_by(set(scores["method"]))
     plain = "rmse" if manifest.datasets[dataset].task == "regression" else "error"
-    return next((metric for metric in wanted if metric in everyones), plain)
+    return next((metric for metric in wanted if metric in shared), plain)
 
 
 def _judge(manifest: Manifest, dataset: str, metric: str) -> Judge:

@@ -16,7 +16,7 @@ from harness.config.cell import Cell
 from harness.config.experiment import Comparison, Published
 from harness.config.plan import FLOOR
 from harness.records import Results
-from harness.records.manifest import CellRecord, DatasetRecord
+from harness.records.manifest import CellRecord, DatasetRecord, MetricRecord
 from harness.report.wording import listed
 
 TableRows = Sequence[Any]
@@ -229,13 +229,7 @@ class Findings:
     def loss_label(self, datasets: Iterable[str]) -> str:
         """What a gain on these datasets is a share of."""
         metrics = (self.manifest.metrics[self.manifest.datasets[d].headline] for d in datasets)
-        labels = (
-            f"({it.perfect:g} − {it.label})"
-            if it.higher_is_better and it.perfect is not None
-            else it.label
-            for it in metrics
-        )
-        return listed(sorted(labels, key=str.casefold), joint="or")
+        return listed(sorted(map(_shortfall_label, metrics), key=str.casefold), joint="or")
 
     def published(self, dataset: str, backend: str, method: str) -> Published | None:
         figures = self.manifest.report.published
@@ -288,6 +282,12 @@ def geometric_mean(values: Sequence[float]) -> float:
 def mean_gain(gains: Iterable[float]) -> float:
     """Averaged as pooled gains are, for those that have no interval and so are not pooled."""
     return 1 - geometric_mean([1 - gain for gain in gains])
+
+
+def _shortfall_label(metric: MetricRecord) -> str:
+    if metric.higher_is_better and metric.perfect is not None:
+        return f"({metric.perfect:g} − {metric.label})"
+    return f"({metric.label} − {metric.perfect:g})" if metric.perfect else metric.label
 
 
 def _is_natural_end(setting: str, end: str, value: float) -> bool:

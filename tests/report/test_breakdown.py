@@ -10,23 +10,24 @@ def gains(table):
 def test_the_gain_is_pooled_without_each_kind_of_dataset_and_without_all_of_them():
     wb = Method(0.2, "wb", levels={"a": 0.2 * 0.5**4, "b": 0.2 * 0.9**4})
     results = make_results(
-        dict.fromkeys("abcd", Data()) | {"e": Data("binary")},
+        dict.fromkeys("abcd", Data()) | {"e": Data("binary"), "f": Data("binary")},
         {"gb": Method(0.2), "wb": wb},
         without={"digits": ["a", "e"], "old ones": ["b"], "absent ones": ["z"]},
     )
-    table = tables_of(results)["parts"]
+    table = tables_of(results)["parts-several"]
     assert gains(table) == {
         "All": "+55.0%",
         "Without digits": "+13.1%",
         "Without old ones": "+60.3%",
         "Without any of those": "0%",
     }
+    assert list(gains(tables_of(results)["parts-one"])) == ["All", "Without digits"]
     assert table.notes == ["Digits: a.", "Old ones: b."]
 
 
 def test_each_back_end_is_pooled_alone():
     results = make_results(dict.fromkeys("abc", Data()), backends=BOTH)
-    assert list(gains(tables_of(results)["parts"]))[1:] == [f"On {it} alone" for it in BOTH]
+    assert list(gains(tables_of(results)["parts-several"]))[1:] == [f"On {it} alone" for it in BOTH]
 
 
 def test_a_planted_trend_in_the_number_of_classes_is_found():
@@ -39,5 +40,14 @@ def test_a_planted_trend_in_the_number_of_classes_is_found():
 
 def test_a_few_datasets_of_one_kind_get_no_breakdown():
     results = make_results(dict.fromkeys("abc", Data()))
-    assert not {"parts", "trends"} & tables_of(results).keys()
+    assert not {"parts-several", "trends"} & tables_of(results).keys()
     assert "gain-by-trait" not in pictures_of(results)
+
+
+def test_a_suite_stands_for_its_members_and_a_gain_on_fewer_datasets_says_so():
+    methods = {"gb": Method(0.2), "wb": Method(0.15, "wb"), "mine": Method(0.1, only=("a", "s/x"))}
+    datasets = dict.fromkeys(["a", "b", "s/x", "s/y", "so"], Data())
+    results = make_results(datasets, methods, [("wb", "gb"), ("mine", "gb")], without={"s": ["s"]})
+    whole, part = rows_of(tables_of(results)["parts-several"])
+    assert (whole["Datasets"].aside, part["Datasets"].aside) == ("5", "3")
+    assert whole["mine against GB"].aside.endswith(", on 2")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from types import SimpleNamespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from harness.config.plan import FLOOR
 from harness.records.comparing import pool_over
 from harness.report import drawing
 from harness.report.document import Block, Entry, Header, Picture, ReportTable, TableRow
-from harness.report.findings import Findings, geometric_mean, mean
+from harness.report.findings import SEVERAL_OUTPUTS, Findings, geometric_mean, mean
 from harness.report.sections.scores import gain_entry
 from harness.report.sections.verdicts import pair_name, pooled_row
 from harness.report.wording import capitalised, listed, method_name
@@ -59,18 +59,17 @@ _ABOUT_PREDICTABILITY = "Predictability is the floor's loss over that of the two
 def section(findings: Findings) -> Iterator[Block | None]:
     if findings.steps or findings.is_about_settings:
         return
-    yield parts_table(findings)
-    if len(_datasets(findings)) >= MIN_DATASETS:
-        yield trends_table(findings)
+    yield from (parts_table(findings, group) for group in findings.groups)
+    if traits := _traits(findings):
+        yield _trends_table(findings, traits)
         yield picture(findings)
 
 
-def parts_table(findings: Findings) -> ReportTable | None:
-    datasets, group = _datasets(findings), findings.groups[0]
-    rows = []
+def parts_table(findings: Findings, group: str) -> ReportTable | None:
+    datasets, rows = findings.pooled(findings.pairs[0], group), []
     for label, backend, part in _parts(findings, datasets):
         pooled = pool_over(findings.results, part, backend)
-        gains = (gain_entry(pooled_row(pooled, pair, group)) for pair in findings.pairs)
+        gains = (_part_entry(pooled_row(pooled, pair, group), len(part)) for pair in findings.pairs)
         rows.append(TableRow([Entry(label, str(len(part))), *gains]))
     kinds = [
         f"{capitalised(kind)}: {listed(name for name in datasets if name in members)}."
@@ -78,21 +77,29 @@ def parts_table(findings: Findings) -> ReportTable | None:
     ]
     caption = (
         f"The mean gain on parts of the datasets with {group}, and its 95% interval on those very "
-        "datasets. Their number is in brackets. Bold marks a clear gain or loss."
+        "datasets. Their number is beside the part, or the gain if that has fewer. Bold marks a "
+        "clear gain or loss."
     )
-    title, headers = "The gain on parts of the datasets", _headers(findings, "Datasets")
-    return ReportTable("parts", title, caption, headers, rows, kinds) if len(rows) > 1 else None
+    title, headers = f"The gain with {group}, part by part", _headers(findings, "Datasets")
+    table = ReportTable(f"parts-{group.split()[0]}", title, caption, headers, rows, kinds)
+    return table if len(rows) > 1 else None
 
 
-def trends_table(findings: Findings) -> ReportTable:
+def _part_entry(row: Any, datasets: int) -> Entry:
+    entry = gain_entry(row)
+    if row is None or row.datasets == datasets:
+        return entry
+    return replace(entry, aside=f"{entry.aside}, on {row.datasets}")
+
+
+def _trends_table(findings: Findings, traits: Sequence[Trait]) -> ReportTable:
     rows = []
-    for trait in TRAITS:
-        if len(_points(findings, findings.pairs[0], trait)) >= MIN_DATASETS:
-            slopes = (_slope_entry(findings, pair, trait) for pair in findings.pairs)
-            rows.append(TableRow([Entry(capitalised(trait.label)), *slopes]))
+    for trait in traits:
+        slopes = (_slope_entry(findings, pair, trait) for pair in findings.pairs)
+        rows.append(TableRow([Entry(capitalised(trait.label)), *slopes]))
     caption = (
         f"What a doubling adds to the gain, along a line fitted over the datasets with "
-        f"{findings.groups[0]}, and its 95% interval. {_ABOUT_PREDICTABILITY} A trend shows no "
+        f"{SEVERAL_OUTPUTS}, and its 95% interval. {_ABOUT_PREDICTABILITY} A trend shows no "
         "cause, since datasets differ in many ways at once."
     )
     return ReportTable("trends", "Trends in the gain", caption, _headers(findings, "Twice"), rows)
@@ -101,23 +108,25 @@ def trends_table(findings: Findings) -> ReportTable:
 def picture(findings: Findings) -> Picture:
     baseline = findings.pairs[0].baseline
     pairs = [pair for pair in findings.pairs if pair.baseline == baseline]
-    traits = [trait for trait in TRAITS if _points(findings, pairs[0], trait)]
     caption = (
         f"A marker is one method's gain over {method_name(baseline)} on one dataset with "
-        f"{findings.groups[0]}. {_ABOUT_PREDICTABILITY}"
+        f"{SEVERAL_OUTPUTS}. {_ABOUT_PREDICTABILITY}"
     )
-    draw = partial(_draw, findings, pairs, traits)
+    draw = partial(_draw, findings, pairs, _traits(findings))
     return Picture("gain-by-trait", "What the gain grows with", caption, draw)
 
 
-def _datasets(findings: Findings) -> list[str]:
-    return findings.pooled(findings.pairs[0], findings.groups[0])
+def _traits(findings: Findings) -> list[Trait]:
+    return [it for it in TRAITS if len(_points(findings, findings.pairs[0], it)) >= MIN_DATASETS]
 
 
 def _kinds(findings: Findings, datasets: Sequence[str]) -> dict[str, set[str]]:
-    """The datasets of each kind in `[report] without` that has any."""
-    kinds = findings.manifest.report.without.items()
-    return {kind: found for kind, names in kinds if (found := set(datasets).intersection(names))}
+    """The datasets of each kind in `[report] without` that has any. A suite means all its own."""
+    kinds = {
+        kind: {it for it in datasets for name in names if f"{it}/".startswith(f"{name}/")}
+        for kind, names in findings.manifest.report.without.items()
+    }
+    return {kind: members for kind, members in kinds.items() if members}
 
 
 def _parts(findings: Findings, datasets: Sequence[str]) -> Iterator[tuple[str, str, list[str]]]:
@@ -146,7 +155,7 @@ def _points(findings: Findings, pair: Comparison, trait: Trait) -> list[tuple[fl
     """The trait and the gain, on each pooled dataset that has the trait."""
     return [
         (value, findings.contrast(pair, dataset).gain)
-        for dataset in findings.pooled(pair, findings.groups[0])
+        for dataset in findings.pooled(pair, SEVERAL_OUTPUTS)
         if (value := trait.of(findings, pair, dataset)) > 0
     ]
 

@@ -44,7 +44,11 @@ def table(findings: Findings, ranked: bool = False) -> ReportTable:
             score = score_entry(findings.cells_of(dataset, method, backend))
             yield replace(score, aside=asides.get(method, ""))
         if pair:
-            yield gain_entry(row := findings.contrast(pair, dataset, backend))
+            # Beside a mean over every back end, a gain on only some would mislead.
+            ran = all(
+                findings.cells_of(dataset, it, backend) for it in (pair.method, pair.baseline)
+            )
+            yield gain_entry(row := findings.contrast(pair, dataset, backend) if ran else None)
             if not ranked:
                 yield Entry(times(findings.cost_ratio(pair, [dataset])) * (backend == ALL_BACKENDS))
                 yield _verdict_entry(row)

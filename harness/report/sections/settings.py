@@ -32,7 +32,6 @@ from harness.report.wording import BLANK, capitalised, listed, method_name, sett
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PREPARATION = ("drop", "categorical", "levels", "fill_missing", "transform", "weight")
 _ESTIMATED = ("gb", "wb", "wb-fresh", "gb-parallel")
 _FEWEST_TRIALS, _MOST_TRIALS = 25, 250
 """To estimate importances from. More would cost time and change little."""
@@ -100,13 +99,11 @@ def _one_winner(findings: Findings) -> Iterator[Block]:
     cells = [each for method in _featured(findings) for each in findings.fitted(method)]
     for summary in sorted(cells, key=lambda each: each.dataset.outputs == 1):
         if code := winner_code(summary):
-            cell, entry = summary.cell, summary.dataset.entry
-            keys = listed(key for key in _PREPARATION if key in entry)
-            prepared = keys and f", prepared as the dataset's entry says ({keys})"
+            cell = summary.cell
             yield Paragraph(
                 f"The winner of {method_name(cell.method)} on the first split of {cell.dataset}, "
-                f"with {cell.backend}. Fitted to that split's training rows{prepared}, this is the "
-                "model that was scored."
+                f"with {cell.backend}. Fitted to that split's training rows, as harness.load_data "
+                "gives them, this is the model that was scored."
             )
             yield Code(code)
             return
