@@ -26,6 +26,7 @@ from harness import WideBoostingClassifier, WideBoostingRegressor
 from harness.config.datasets import parse_entries
 from harness.data.dataset import Dataset
 from harness.data.loading import load_datasets
+from harness.estimators.frames import as_frames
 
 RESULTS = Path(__file__).with_suffix(".csv")
 COLUMNS = ["data", "dataset", "backend", "loss", "library_loss", "seconds", "library_seconds"]
@@ -82,11 +83,8 @@ def load(data: str, name: str) -> Problem:
     [(_, dataset)] = load_datasets(entries)
     if not isinstance(dataset, Dataset):
         raise dataset
-    table = pd.DataFrame(dataset.values).add_prefix("x")
-    for place, column in enumerate(dataset.columns):
-        if column.kind == "categorical":
-            codes = np.nan_to_num(dataset.values[:, place], nan=-1).astype(int)
-            table[f"x{place}"] = pd.Categorical.from_codes(codes, range(len(column.levels)))
+    table = as_frames(dataset).X  # The libraries refuse some characters in a name.
+    table = table.set_axis([f"x{place}" for place in range(table.shape[1])], axis="columns")
     y = dataset.targets.squeeze()
     return dataset.task, table, y if dataset.task == "regression" else y.astype(int)
 

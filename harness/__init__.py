@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from harness.api import refit, run, verify
+    from harness.api import load_data, refit, run, verify
     from harness.estimators import WideBoostingClassifier, WideBoostingRegressor
     from harness.records import load_results
 
 __all__ = [
     "WideBoostingClassifier",
     "WideBoostingRegressor",
+    "load_data",
     "load_results",
     "refit",
     "run",
@@ -21,6 +22,7 @@ __all__ = [
 _HOMES = {
     "WideBoostingClassifier": "harness.estimators",
     "WideBoostingRegressor": "harness.estimators",
+    "load_data": "harness.api",
     "load_results": "harness.records",
     "refit": "harness.api",
     "run": "harness.api",

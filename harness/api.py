@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any
 from harness.cli.terminal import Terminal
 from harness.config.experiment import as_toml_values
 from harness.config.plan import Request
+from harness.estimators.frames import Frames, as_frames
 from harness.records import Results
 from harness.report import summary_html, summary_text
 from harness.runner import refitting, running
+from harness.runner.replaying import Replay
 from harness.runner.sweeping import SILENT, Observer
 from harness.runner.workspace import Job
 
@@ -123,6 +125,23 @@ def refit(
     job = _job(experiment, out, config, Request(data=_checked(data), name=name))
     wanted = refitting.Wanted(dataset, backend, method, split, Path(save) if save else None)
     return refitting.refit(job, wanted, jobs, _observer(progress)).model
+
+
+def load_data(
+    experiment: Location | Mapping[str, Any] | ShownResults = "benchmark",
+    dataset: str | None = None,
+    *,
+    data: Mapping[str, object] | None = None,
+    out: Location = ".",
+    name: str | None = None,
+    config: Location | None = None,
+) -> Frames:
+    """A dataset as the run read it: its `X`, `y` and `weights`, ready for an estimator's `fit`.
+
+    Pass what `run` returned, or the experiment, data and folder that it was given.
+    """
+    job = _job(experiment, out, config, Request(data=_checked(data), name=name))
+    return as_frames(Replay(job).dataset(dataset))
 
 
 def _job(

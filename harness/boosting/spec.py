@@ -116,6 +116,11 @@ class FitSpec:
         if task not in loss.tasks:
             serves = " and ".join(loss.tasks)
             raise ConfigError(f"the loss {type(loss).__name__} is for {serves}, not for {task}")
+        if task != "regression" and type(loss).link is Loss.link:
+            raise ConfigError(
+                f"the loss {type(loss).__name__} needs a `link` that gives probabilities; define "
+                "one, or subclass Logistic or Softmax"
+            )
         return loss
 
     def first_beta(self, task: str, outputs: int) -> Beta:

@@ -116,15 +116,21 @@ def advice(results: Results, job: Job) -> str:
         ]
     refit = ["harness", "refit", str(job.experiment), "--method", method]
     refit += ["--out", str(job.out)] if job.out != Path() else []
+    source = [repr(str(job.experiment))]
+    source += [f"out={str(job.out)!r}"] if job.out != Path() else []
+    source += [f"name={job.request.name!r}"] if job.request.name else []
     return "\n".join(
         [
             *lines,
             "",
             "To search on all the rows, and save a model that reads the file as this run did:",
             f"  {shlex.join([*refit, '--save', f'{name}.json.gz'])}",
-            f"Or paste this winner of {method}, and call model.fit(X, y):",
+            f"Or paste this winner of {method}:",
             "",
+            "from harness import load_data",
             str(winner_code(Findings(results).cells[cell.name])),
+            f"data = load_data({', '.join(source)})  # the columns as this run read them",
+            "model.fit(data.X, data.y, sample_weight=data.weights)",
         ]
     )
 

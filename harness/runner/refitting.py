@@ -11,9 +11,10 @@ from harness.config.plan import FLOOR
 from harness.config.search import Curves
 from harness.config.space import Settings
 from harness.data.splits import on_all_rows
-from harness.errors import ConfigError, DataError, HarnessError, check_known
+from harness.errors import ConfigError, HarnessError, check_known
 from harness.estimators import ModelFileError, fit_dataset
 from harness.estimators.base import WideBoosting
+from harness.estimators.storage import read_model_file
 from harness.files import write_atomically
 from harness.runner.replaying import Replay
 from harness.runner.standalone import fit_standalone
@@ -48,12 +49,12 @@ class Refit:
 
 
 def refit(job: Job, wanted: Wanted, jobs: int | None = None, observer: Observer = SILENT) -> Refit:
+    if wanted.save:
+        _refuse_other_file(wanted.save)
     replay = Replay(job)
-    cell = _choose_cell(replay, wanted)
-    [(name, recorded)] = replay.problems([cell.dataset])
-    if isinstance(recorded, DataError):
-        raise DataError(f"{name}: {recorded}")
-    dataset, splitting = recorded.dataset, replay.results.manifest.datasets[name].splitting
+    dataset = replay.dataset(wanted.dataset)
+    cell = _choose_cell(replay, dataset.name, wanted)
+    splitting = replay.results.manifest.datasets[dataset.name].splitting
     with replay.code.importable():
         replay.check_code(cell)
         problem = Problem(dataset, on_all_rows(dataset, splitting, cell.seed))
@@ -72,13 +73,9 @@ def refit(job: Job, wanted: Wanted, jobs: int | None = None, observer: Observer 
     return Refit(model, cell, len(dataset.targets), is_pickled)
 
 
-def _choose_cell(replay: Replay, wanted: Wanted) -> Cell:
+def _choose_cell(replay: Replay, dataset: str, wanted: Wanted) -> Cell:
     """By default wb, or else the method that was compared first, on its best back end."""
     manifest, scores = replay.results.manifest, replay.results.scores
-    if wanted.dataset is None and len(manifest.datasets) > 1:
-        raise ConfigError(f"say which dataset to refit: {', '.join(manifest.datasets)}")
-    dataset = wanted.dataset or next(iter(manifest.datasets))
-    check_known([dataset], manifest.datasets, "no results for")
     cells = replay.cells(dataset)
     ran = dict.fromkeys(cell.method for cell in cells)
     preferred = ("wb", *(each.method for each in manifest.report.comparisons), *ran)
@@ -114,6 +111,19 @@ def _search(
         raise HarnessError(f"{study.cell} failed: {failure}")
     result = harvest.results[study]
     return result.best.proposal.settings, result.best.proposal.seed, result.test.rounds
+
+
+def _refuse_other_file(path: Path) -> None:
+    """An earlier model may be replaced, but a slip must not cost the user's data."""
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        if file.read(1) in (b"", pickle.PROTO):
+            return
+    try:
+        read_model_file(path)
+    except ModelFileError:
+        raise ConfigError(f"{path} is not a model; save under another name, or delete it") from None
 
 
 def _save(model: Any, path: Path) -> bool:

@@ -14,6 +14,7 @@ from harness.config.experiment import names_a_file, names_data
 from harness.config.plan import FLOOR, Plan
 from harness.config.search import MAX_ROUNDS, is_import_path
 from harness.config.space import Settings
+from harness.data.dataset import Dataset
 from harness.data.loading import load_datasets
 from harness.data.splits import make_splits
 from harness.errors import ConfigError, DataError, HarnessError, check_known
@@ -68,6 +69,16 @@ class Replay:
                 yield name, DataError("the splits differ from the recorded ones")
             else:
                 yield name, Problem(dataset, splits)
+
+    def dataset(self, name: str | None) -> Dataset:
+        """As recorded. The only one need not be named."""
+        names = list(self.results.manifest.datasets)
+        if name is None and len(names) > 1:
+            raise ConfigError(f"say which dataset: {', '.join(names)}")
+        [(name, recorded)] = self.problems([name or names[0]])
+        if isinstance(recorded, DataError):
+            raise DataError(f"{name}: {recorded}")
+        return recorded.dataset
 
     def cells(self, dataset: str) -> list[Cell]:
         cells = (record.cell for record in self.results.manifest.cells)

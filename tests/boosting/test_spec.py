@@ -8,7 +8,7 @@ from sklearn.datasets import load_wine
 
 from harness.boosting.backends import BACKENDS, get_backend
 from harness.boosting.backends.base import Rowset
-from harness.boosting.losses import Quantile
+from harness.boosting.losses import Loss, Quantile
 from harness.boosting.spec import FitSpec, constructor_call
 from harness.errors import ConfigError
 
@@ -125,3 +125,12 @@ def test_a_beta_function_gets_the_shape_and_the_seed():
 def test_impossible_specifications_are_refused(changes, message):
     with pytest.raises(ConfigError, match=message):
         fitted(replace(SMALL, **changes))
+
+
+def test_a_loss_for_classes_needs_a_link():
+    class Exponential(Loss):
+        tasks = ("binary",)
+        per_row = derivatives = None
+
+    with pytest.raises(ConfigError, match="needs a `link`"):
+        FitSpec(loss=Exponential()).loss_for("binary")

@@ -1,5 +1,6 @@
 """`harness run FILE --target COLUMN`."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 
+import harness
 from harness.config.plan import Request
 from harness.runner import one_file
 from harness.runner.sweeping import SILENT
@@ -28,10 +30,28 @@ def test_it_ends_with_an_answer_and_code_that_runs(project, monkeypatch):
     assert "harness refit 'my, flowers.csv'" in output
 
     namespace, X = {}, table.drop(columns="target")
+    monkeypatch.chdir(project.folder)
     exec(output[output.index("from harness import") :], namespace)
-    assert namespace["model"].fit(X, table["target"]).score(X, table["target"]) > 0.9
+    assert namespace["model"].score(X, table["target"]) > 0.9
     assert project.harness("verify", "my, flowers.csv")[0] == 0
     assert project.harness("refit", "my, flowers.csv", "--save", "model.json.gz")[0] == 0
+
+
+def test_the_pasted_code_repeats_the_winner_on_a_file_that_needs_reading(tmp_path, monkeypatch):
+    monkeypatch.setattr(one_file, "CPU_SECONDS", 0)
+    monkeypatch.setitem(one_file.HASTY_SEARCH, "max_rounds", 20)
+    monkeypatch.chdir(tmp_path)
+    amounts = np.random.default_rng(0).permutation(200) * 37
+    table = {"price": [f"${each:,}" for each in amounts], "kind": list("abcd") * 50}
+    pd.DataFrame(table | {"y": [None, *np.sin(amounts[1:] / 999)]}).to_csv("f.csv", index=False)
+    results = harness.run("f.csv", target="y", out="there", progress=False)
+
+    exec(results.advice[results.advice.index("from harness import") :], pasted := {})
+    method = re.search(r"winner of (\S+):", results.advice)[1]
+    scored = results.predictions("f", "lightgbm", method).query("split == 0")
+    X, y = pasted["data"].X, pasted["data"].y
+    model = pasted["model"].fit(X.drop(scored["row"]), y.drop(scored["row"]))
+    np.testing.assert_allclose(model.predict(X.loc[scored["row"]]), scored["prediction"], atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,21 @@ def test_a_moved_and_edited_experiment_is_still_the_owner(finished, recorded_ori
     assert finished.harness("run", "experiments/small.toml", "--dry-run")[0] == 0
 
 
+def test_a_moved_experiment_hands_its_results_to_none_with_other_methods(finished):
+    (finished.folder / "other").mkdir()
+    finished.edit("small.toml", "backends", 'methods = ["native"]\nbackends')
+    (finished.folder / "small.toml").rename(finished.folder / "other" / "small.toml")
+    assert ANOTHER in finished.harness("run", "other/small.toml", "--dry-run")[1]
+
+
+def test_a_saved_model_replaces_only_a_model(finished):
+    refit = ("refit", "small.toml", "--dataset", "iris", "--split", "0", "--save")
+    assert [finished.harness(*refit, name)[0] for name in ("m", "m", "m.pkl", "m.pkl")] == [0] * 4
+    status, output = finished.harness(*refit, "datasets.toml")
+    assert (status, "is not a model" in output) == (2, True)
+    assert (finished.folder / "datasets.toml").read_text().startswith("iris")
+
+
 @pytest.mark.parametrize("file", ["results/small/scores.csv", "reports/small/README.md"])
 def test_a_file_of_the_users_is_not_overwritten(project, file):
     (project.folder / file).parent.mkdir(parents=True)
