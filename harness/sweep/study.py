@@ -196,6 +196,8 @@ class Study:
             return []
         shrinkage = min(WIDTH_SHRINKAGE, self.method.steady_shrinkage)
         keys = {"sampler": "grid", "shrinkage": shrinkage, "width_ratio": {"choices": ratios}}
+        if (bins := self.space.get("max_bin")) and is_fixed(bins):
+            keys[self.cell.backend] = {"max_bin": bins}
         search = Search.model_validate(keys | {"max_rounds": self.cell.search.max_rounds})
         shared = {"search": search.as_grid(), "curves": Curves(shrinkage=())}
         cells = (

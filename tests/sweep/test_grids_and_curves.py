@@ -24,7 +24,7 @@ def test_a_grid_visits_every_combination_with_all_else_fixed(studies, run_search
 
 def test_the_width_curves_put_gb_parallel_beside_wb(studies, run_search):
     keys = """
-    search = {trials = 1, max_rounds = 5}
+    search = {trials = 1, max_rounds = 5, lightgbm.max_bin = 15}
     curves = {shrinkage = [], width_ratio = [0.5, 1, 2]}
     """
     study = studies(WINE + keys)["lightgbm", "wb"]
@@ -35,6 +35,7 @@ def test_the_width_curves_put_gb_parallel_beside_wb(studies, run_search):
     ]
     assert max(row["trees"] for row in rows) <= 5 * 3
     assert all(row["trees"] == row["rounds"] * row["width"] for row in rows)
+    assert [grid.standard_settings["max_bin"] for grid in study.width_grids] == [15, 15]
     assert not studies(DIABETES + keys)["lightgbm", "wb"].width_grids
 
 
