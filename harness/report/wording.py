@@ -38,7 +38,7 @@ def percent(share: float, sign: str = "+") -> str:
     if not math.isfinite(share):
         return BLANK
     value = round(100 * share, 9)
-    if value == 0:
+    if abs(value) < 1e-3:
         return "0%"
     if abs(value) < 0.1 or abs(value) >= 1e5:
         return _with_minus(f"{value:{sign}.1g}%")

@@ -127,9 +127,9 @@ def advice(results: Results, job: Job) -> str:
             f"  {shlex.join([*refit, '--save', f'{name}.json.gz'])}",
             f"Or paste this winner of {method}:",
             "",
-            "from harness import load_data",
+            "import harness",
             str(winner_code(Findings(results).cells[cell.name])),
-            f"data = load_data({', '.join(source)})  # the columns as this run read them",
+            f"data = harness.load_data({', '.join(source)})  # the columns as this run read them",
             "model.fit(data.X, data.y, sample_weight=data.weights)",
         ]
     )

@@ -31,7 +31,7 @@ def test_it_ends_with_an_answer_and_code_that_runs(project, monkeypatch):
 
     namespace, X = {}, table.drop(columns="target")
     monkeypatch.chdir(project.folder)
-    exec(output[output.index("from harness import") :], namespace)
+    exec(output[output.index("import harness") :], namespace)
     assert namespace["model"].score(X, table["target"]) > 0.9
     assert project.harness("verify", "my, flowers.csv")[0] == 0
     assert project.harness("refit", "my, flowers.csv", "--save", "model.json.gz")[0] == 0
@@ -46,7 +46,7 @@ def test_the_pasted_code_repeats_the_winner_on_a_file_that_needs_reading(tmp_pat
     pd.DataFrame(table | {"y": [None, *np.sin(amounts[1:] / 999)]}).to_csv("f.csv", index=False)
     results = harness.run("f.csv", target="y", out="there", progress=False)
 
-    exec(results.advice[results.advice.index("from harness import") :], pasted := {})
+    exec(results.advice[results.advice.index("import harness") :], pasted := {})
     method = re.search(r"winner of (\S+):", results.advice)[1]
     scored = results.predictions("f", "lightgbm", method).query("split == 0")
     X, y = pasted["data"].X, pasted["data"].y
