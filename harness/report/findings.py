@@ -23,6 +23,7 @@ TableRows = Sequence[Any]
 """Rows of one table in results/, as named tuples."""
 
 SEVERAL_OUTPUTS, ONE_OUTPUT = "several outputs", "one output"
+MOST_DETAILED = 10
 CAPS = {
     "trees=high": "the equal-trees budget (no more trees than GB may grow)",
     "rounds=high": "the cap on rounds",
@@ -261,6 +262,11 @@ class Findings:
         if not metric.higher_is_better:
             return score - (metric.perfect or 0.0)
         return math.nan if metric.perfect is None else metric.perfect - score
+
+    @property
+    def is_large(self) -> bool:
+        """Whether only the main tables should have a row for each dataset."""
+        return len(self.datasets) > MOST_DETAILED
 
     @property
     def margin(self) -> str:

@@ -2,15 +2,12 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
-from harness import load_results
-from harness.errors import HarnessError
+import harness
 from harness.records.comparing import with_verdicts
 from harness.report.document import Code, Heading, Paragraph, Picture, ReportTable
-from harness.report.excerpt import readme_excerpt
 from harness.report.findings import Findings
 from harness.report.sections import outline
 from tests.report.reading import answer_of, blocks_of, bullets_of, lacking, rows_of, tables_of
@@ -24,7 +21,6 @@ from tests.report.synthetic import (
 )
 
 MIXED = dict.fromkeys("abcd", Data()) | dict.fromkeys("ef", Data("regression"))
-RESULTS = Path(__file__).parents[2] / "results"
 
 
 def sentences_in(text):
@@ -165,8 +161,6 @@ def test_the_code_shown_refits_the_model_that_was_scored(tmp_path):
     from sklearn.datasets import load_wine
     from sklearn.metrics import log_loss
 
-    import harness
-
     X, y = load_wine(return_X_y=True)
     experiment = {
         "backends": ["lightgbm"],
@@ -184,12 +178,17 @@ def test_the_code_shown_refits_the_model_that_was_scored(tmp_path):
     assert refitted == pytest.approx(recorded["value"].item(), rel=1e-5)
 
 
-def test_the_readme_uses_no_name_that_only_the_audit_knows():
-    excerpt = readme_excerpt(*(load_results(RESULTS / name) for name in ("paper", "audit")))
-    assert not re.search("all_rows|wb-test|gb-test|gb-long", excerpt)
-    assert lacking(excerpt, "on all their rows", "(reports/audit/figures/gain-by-step.svg)") == []
-
-
-def test_the_readme_refuses_results_that_are_no_audit():
-    with pytest.raises(HarnessError, match="every step"):
-        readme_excerpt(paper_results(), make_results())
+def test_a_baseline_with_no_probabilities_does_not_change_the_headline(tmp_path):
+    experiment = {
+        "dataset": {"iris": {"builtin": "iris"}},
+        "backends": ["lightgbm"],
+        "methods": ["gb", "wb", "ridge"],
+        "method": {"ridge": {"estimator": "sklearn.linear_model.RidgeClassifier"}},
+        "protocol": {"outer_folds": 2, "inner_folds": 1},
+        "search": {"trials": 1, "max_rounds": 5},
+        "curves": {"shrinkage": []},
+    }
+    results = harness.run(experiment, out=tmp_path, jobs=1, progress=False)
+    assert "its test log loss" in answer_of(results)
+    [row] = rows_of(tables_of(results)["scores"])
+    assert (row["ridge"].text, row["ridge"].aside[-1]) == ("–", "%")

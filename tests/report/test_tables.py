@@ -187,3 +187,10 @@ def test_numbers_keep_their_figures_at_any_scale(value, text):
 )
 def test_percentages_never_show_a_signed_zero(share, text):
     assert percent(share) == text
+
+
+def test_many_datasets_get_pooled_metrics_and_no_table_of_winners():
+    tables = tables_of(make_results(dict.fromkeys("abcdefghijk", Data())))
+    gains = {row["Metric"].text: row["Several outputs"].text for row in rows_of(tables["metrics"])}
+    assert gains == {"error rate": "+25.0%", "log loss": "+25.0%"}
+    assert "winners" in tables_of(make_results(THREE)).keys() - tables.keys()

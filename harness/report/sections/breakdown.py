@@ -53,7 +53,7 @@ def _predictability(findings: Findings, pair: Comparison, dataset: str) -> float
 
 
 TRAITS = (Trait("classes", _classes), Trait("predictability", _predictability))
-_ABOUT_PREDICTABILITY = "Predictability is the floor's loss over that of the two methods."
+_ABOUT_PREDICTABILITY = "Predictability is a constant prediction's loss over the two methods'."
 
 
 def section(findings: Findings) -> Iterator[Block | None]:

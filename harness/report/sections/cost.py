@@ -124,8 +124,9 @@ def _draw(findings: Findings, points: dict[str, pd.DataFrame], figure: Figure) -
         axes.margins(0.1)
         drawing.log_axis(axes, "x")
         axes.set_xlabel(_COSTS[cost])
+    drawn = {backend for table in points.values() for _, backend in table.index}
     for backend, fill in zip(findings.backends, _FILLS, strict=False):
-        if len(findings.backends) > 1:
+        if len(findings.backends) > 1 and backend in drawn:
             keys[backend] = drawing.key(
                 grid[0], color=drawing.MUTED, marker="o", ls="", fillstyle=fill
             )

@@ -76,11 +76,12 @@ def provenance(findings: Findings) -> Iterator[Block]:
     headers = [Header(title, title in ("Rows", "Features")) for title in titles]
     rows = [TableRow(list(_facts(name, record))) for name, record in records.items()]
     yield ReportTable("data", "The data", "", headers, rows)
+    notes = [f"{name}: {note}" for name, record in records.items() for note in record.notes]
     seeds = listed(str(each.cell.seed) for each in findings.cells.values())
     libraries = listed(f"{name} {version}" for name, version in sorted(used.libraries.items()))
     yield Bullets(
         [
-            *(f"{name}: {note}" for name, record in records.items() for note in record.notes),
+            *(["manifest.json has the notes on each dataset."] if findings.is_large else notes),
             f"Experiment {manifest.name}{seeds and f', seed {seeds}'}. Harness {used.harness} on "
             f"Python {used.python}, with {libraries}. {used.cpu}, {used.system}.",
             "manifest.json, beside the results, has every setting and the hash of every dataset "

@@ -40,7 +40,7 @@ _GOOD_SHARE = 0.25
 
 def section(findings: Findings) -> Iterator[Block | None]:
     yield from _one_winner(findings)
-    yield _winners_table(findings)
+    yield None if findings.is_large else _winners_table(findings)
     yield _users_table(findings)
     yield Bullets([it for method in findings.methods for it in _limits(findings, method)])
     if shares := importances(findings):

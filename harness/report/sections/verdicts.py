@@ -22,7 +22,15 @@ from harness.report.findings import ONE_OUTPUT, SEVERAL_OUTPUTS, Findings
 from harness.report.sections import scores
 from harness.report.sections.method import glossary
 from harness.report.sections.replication import replicated_pair
-from harness.report.wording import BLANK, listed, method_name, percent, percent_range, times
+from harness.report.wording import (
+    BLANK,
+    capitalised,
+    listed,
+    method_name,
+    percent,
+    percent_range,
+    times,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,6 +38,10 @@ if TYPE_CHECKING:
 
 _SCOPES = ("these", "like these")
 _WIDE_BASES = ("wb", "wb-fresh")
+_ABOUT_METRICS = (
+    "Only the headline metric was chosen in advance, so read the others as hints. Where higher is "
+    "better, the gain is the share of the shortfall from a perfect score that is made up."
+)
 
 
 def section(findings: Findings) -> Iterator[Block | None]:
@@ -37,13 +49,17 @@ def section(findings: Findings) -> Iterator[Block | None]:
         yield pooled_table(findings)
         yield Bullets([*left_out(findings), *attribution(findings, findings.pairs[0])])
         yield gains_table(findings)
-        yield _other_metrics(findings, findings.pairs[0])
+        yield (_pooled_metrics if findings.is_large else _other_metrics)(
+            findings, findings.pairs[0]
+        )
         yield _ranks(findings)
 
 
-def pooled_row(pooled: pd.DataFrame, pair: Comparison, group: str, scope: str = "these") -> Any:
-    """A row of pooled.csv, in each dataset's own headline metric; None if there is none."""
-    wanted = (group, scope, HEADLINE, pair.method, pair.baseline)
+def pooled_row(
+    pooled: pd.DataFrame, pair: Comparison, group: str, scope: str = "these", metric: str = HEADLINE
+) -> Any:
+    """A row of pooled.csv, or None; by default in each dataset's own headline metric."""
+    wanted = (group, scope, metric, pair.method, pair.baseline)
     rows = pooled.itertuples(index=False)
     return next(
         (r for r in rows if (r.group, r.scope, r.metric, r.method, r.baseline) == wanted), None
@@ -87,6 +103,7 @@ def gains_table(findings: Findings) -> ReportTable | None:
             yield _marked(findings.contrast(pair, dataset, backend))
 
     rows = scores.dataset_rows(findings, entries)
+    rows = [row for row in rows if not (row.minor and findings.is_large)]
     titles = ["Published"] * published + [pair_name(pair) for pair in pairs]
     caption = [scores.about_gains(findings, "a method", "its baseline"), _about_marks(findings)]
     caption += [f"{step.label}: {pair_name(step, False)}." for step in findings.steps]
@@ -268,6 +285,20 @@ def _about_marks(findings: Findings) -> str:
     )
 
 
+def _pooled_metrics(findings: Findings, pair: Comparison) -> ReportTable | None:
+    rows = []
+    for name, metric in findings.manifest.metrics.items():
+        pooled = [
+            pooled_row(findings.results.pooled, pair, it, metric=name) for it in findings.groups
+        ]
+        if any(pooled):
+            rows.append(TableRow([Entry(metric.label), *map(scores.gain_entry, pooled)]))
+    caption = f"Pooled over the datasets that have the metric. {_ABOUT_METRICS}"
+    headers = [Header("Metric", False), *(Header(capitalised(it)) for it in findings.groups)]
+    title = f"The gain of {pair_name(pair)} in every metric"
+    return ReportTable("metrics", title, caption, headers, rows) if len(rows) > 1 else None
+
+
 def _other_metrics(findings: Findings, pair: Comparison) -> ReportTable | None:
     cells = {
         (dataset, metric): _marked(row)
@@ -285,11 +316,7 @@ def _other_metrics(findings: Findings, pair: Comparison) -> ReportTable | None:
         )
         for name in dict.fromkeys(dataset for dataset, _ in cells)
     ]
-    caption = (
-        "Only the headline metric was chosen in advance, so read the others as hints. Where higher "
-        "is better, the gain is the share of the shortfall from a perfect score that is made up. "
-        f"{_about_marks(findings)} comparisons.csv has the intervals."
-    )
+    caption = f"{_ABOUT_METRICS} {_about_marks(findings)} comparisons.csv has the intervals."
     labels = (findings.manifest.metrics[metric].label for metric in metrics)
     headers = [Header("Dataset", False), *map(Header, labels)]
     title = f"The gain of {pair_name(pair)} in every metric"
