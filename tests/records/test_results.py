@@ -173,6 +173,6 @@ def test_a_file_that_format_1_never_wrote_is_foreign(format_1, folder):
     assert (foreign_files(format_1), foreign_files(folder)) == ([format_1 / "grid.csv"], [])
 
 
-@pytest.mark.parametrize("name", ["paper", "audit", "breadth", "shrinkage"])
+@pytest.mark.parametrize("name", ["paper", "audit", "breadth", "shrinkage", "sweeps"])
 def test_the_committed_verdicts_follow_from_the_committed_scores(name):
     assert not stale_tables(harness.load_results(ROOT / "results" / name))
