@@ -167,10 +167,11 @@ def parse_dates(texts: Sequence[str], date_format: str | None) -> tuple[str, lis
             f'{texts[0]!r} may end in a year or a day; set date_format = "%b %y" or "%b %d", '
             "or list the column in categorical"
         )
-    for form, seconds in readings.items():
-        _refuse_year_first(texts, form, seconds)
-        return _in_one_century(form, seconds)
-    return None
+    if not readings:
+        return None
+    form, seconds = next(iter(readings.items()))
+    _refuse_year_first(texts, form, seconds)
+    return _in_one_century(form, seconds)
 
 
 def _refuse_year_first(texts: Sequence[str], form: str, seconds: list[float]) -> None:

@@ -107,11 +107,11 @@ def _in_brief(findings: Findings, method: str) -> str:
     meaning = _IN_BRIEF.get(cell.base, cell.base)
     if method == cell.base:
         return meaning
-    peers = (it.cell for it in findings.fitted() if it.cell.dataset == cell.dataset)
-    fewest_rounds = min(it.search.max_rounds for it in peers if it.base == cell.base)
     if cell.search.sampler == "grid" and cells[0].tried > 1 and not cells[0].on_test:
         varied = listed(map(setting_name, varied_settings(cells[0].trials)))
         return f"{meaning}, over a grid of {varied}"
+    peers = (it.cell for it in findings.fitted() if it.cell.dataset == cell.dataset)
+    fewest_rounds = min(it.search.max_rounds for it in peers if it.base == cell.base)
     traits = {
         "tuned on test data": cells[0].on_test,
         "with no tuning": cells[0].tried == 1 and not cells[0].on_test,
