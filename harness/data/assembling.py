@@ -14,7 +14,7 @@ from harness.data.features import read_features, to_matrix
 from harness.data.notation import listed
 from harness.data.repeats import find_repeats, with_copies
 from harness.data.roles import assign_roles
-from harness.data.suspects import find_doubts, find_leaks, is_id
+from harness.data.suspects import find_doubts, find_ids, find_leaks
 from harness.data.table import SourceTable
 from harness.data.targets import read_targets
 from harness.errors import ConfigError, DataError
@@ -46,7 +46,8 @@ def assemble(table: SourceTable, entry: DatasetEntry) -> Dataset:
         _check_weights(weights, targets.kept, roles.weight)
     features = read_features(table, roles, entry, targets.kept)
     nominal = {field.name for field in table.cells.schema if pa.types.is_dictionary(field.type)}
-    doubts = find_doubts(features, targets, roles.categorical | nominal, entry.categories)
+    ids, declared = find_ids(features), roles.categorical | nominal
+    doubts = find_doubts(features.columns, ids, targets, declared, entry.categories)
     dataset = Dataset(
         name="",
         task=targets.task,
@@ -70,10 +71,7 @@ def assemble(table: SourceTable, entry: DatasetEntry) -> Dataset:
     _check_fixed_splits(dataset)
     if entry.test_path and _hold_the_same(dataset, *dataset.fixed_splits[0]):
         raise DataError("the test file holds the same rows as the training file")
-    # A row that was copied may have been given an id of its own.
-    are_ids = list(map(is_id, features.columns, features.cells))
-    compared = [place for place in range(len(are_ids)) if all(are_ids) or not are_ids[place]]
-    repeats = find_repeats(dataset, compared)
+    repeats = find_repeats(dataset, ids)
     # Among copies, any column would seem to give the target away.
     leaks = tuple(find_leaks(features, targets, repeats.originals))
     dataset = replace(dataset, cautions=leaks, sha256=fingerprint(dataset))

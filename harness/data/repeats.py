@@ -5,7 +5,7 @@ by chance, as new rows will, and keeping them together would test it on a harder
 one. So the table is compared with itself, shuffled.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -37,8 +37,20 @@ class Repeats:
     """The rows that were judged, less the copies among them."""
 
 
-def find_repeats(dataset: Dataset, columns: Sequence[int]) -> Repeats:
-    """Rows are compared in `columns`."""
+def find_repeats(dataset: Dataset, ids: Collection[int]) -> Repeats:
+    """A copied row may have been given an id or a timestamp of its own, in the columns `ids`.
+
+    A date is a real feature too, so it is overlooked only where that brings copies to light.
+    """
+    places = range(len(dataset.columns))
+    plain = [place for place in places if place not in ids]
+    dated = [place for place in places if place not in ids or dataset.columns[place].kind == "date"]
+    if plain and plain != dated and (repeats := _repeats_in(dataset, plain)).copies is not None:
+        return repeats
+    return _repeats_in(dataset, dated or places)
+
+
+def _repeats_in(dataset: Dataset, columns: Sequence[int]) -> Repeats:
     everyone = np.arange(len(dataset.values))
     # Test labels must not move the inner folds.
     rows = dataset.fixed_splits[0][0] if len(dataset.fixed_splits) == 1 else everyone

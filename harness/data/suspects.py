@@ -1,7 +1,7 @@
 """Features that are kept but deserve a look: leaks of the target, ids and doubtful labels."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -110,7 +110,7 @@ def _leak_by_value(
         return None
     changes, by_chance = np.count_nonzero(np.diff(rank_of)), len(rows) * (1 - shares @ shares)
     # An amount may be whole and different in every row too, so it must follow the target closely.
-    most = by_chance / 2 if is_id(column, cells) else by_chance / 10
+    most = by_chance / 2 if column.kind != "date" and _is_id(column, cells) else by_chance / 10
     is_luck = changes > by_chance - 4 * np.sqrt(by_chance)
     if changes < most and not is_luck and _are_distinct_integers(cells):
         return ORDERED_ID
@@ -141,21 +141,33 @@ def _is_one_sided(with_value: NDArray[np.bool_], answers: _Answers) -> bool:
 
 
 def find_doubts(
-    features: FeatureColumns, targets: Targets, declared: frozenset[str], encoding: Encoding
+    columns: Sequence[Column],
+    ids: Collection[int],
+    targets: Targets,
+    declared: frozenset[str],
+    encoding: Encoding,
 ) -> Iterator[str]:
     """Notes. `declared` holds the columns that the entry or the source says are categorical."""
     yield from _lookalikes(targets.names[0], targets.classes)
-    sample = slice(None, None, max(1, len(targets.values) // SAMPLE_ROWS))
-    for column, cells in zip(features.columns, features.cells, strict=True):
-        if is_id(column, cells[sample]) and is_id(column, cells):
+    for place, column in enumerate(columns):
+        if place in ids and column.kind != "date":
             yield f"{column.name!r} looks like a row id; if it is one, add it to drop"
         yield from _level_notes(column, column.name in declared, encoding)
 
 
-def is_id(column: Column, cells: NDArray[Any]) -> bool:
-    if len(cells) < FEWEST_ROWS or column.kind == "date":
+def find_ids(features: FeatureColumns) -> set[int]:
+    """The places of the columns that tell the rows apart: row ids, and timestamps."""
+    return {
+        place
+        for place, (column, cells) in enumerate(zip(features.columns, features.cells, strict=True))
+        if _is_id(column, cells[:: max(1, len(cells) // SAMPLE_ROWS)]) and _is_id(column, cells)
+    }
+
+
+def _is_id(column: Column, cells: NDArray[Any]) -> bool:
+    if len(cells) < FEWEST_ROWS:
         return False
-    if column.kind == "categorical":
+    if column.kind in ("categorical", "date"):
         return len(np.unique(cells)) > 0.9 * len(cells)
     # Prices differ in every row too, but are neither in order nor named so.
     is_likely = ID_NAME.search(column.name) or np.all(cells[1:] > cells[:-1])

@@ -78,6 +78,21 @@ def test_an_id_does_not_hide_copies(load, name, order):
     assert len(set(load(table(features, y, **{name: range(200)[::order]})).copies)) == 50
 
 
+STAMPS = np.datetime64("2020-01-01T00:00") + np.arange(200) * 37
+
+
+def test_a_timestamp_does_not_hide_copies(load):
+    features, y, _ = copied()
+    dataset = load(table(features, y, seen=STAMPS))
+    assert len(set(dataset.copies)) == 50
+    assert not any("row id" in note for note in dataset.notes)
+
+
+def test_a_timestamp_tells_apart_rows_that_repeat_by_chance(load):
+    coins = np.random.default_rng(0).integers(2, size=(200, 4))
+    assert load(table(coins[:, 1:], coins[:, 0], seen=STAMPS), duplicates="together").copies is None
+
+
 def test_an_oversampled_class_is_copies(load):
     features = np.random.default_rng(0).normal(size=(208, 3))
     source = np.r_[:200, 200 + np.arange(200) % 8]
