@@ -226,19 +226,17 @@ def make_plan(argument: Argument, config: Path | None, request: Request) -> Plan
     }
     methods = {name: _method_changes(name, keys, where) for name, keys in experiment.method.items()}
     rules = [CellRule.parse(table, f"{where} [[cells]]") for table in experiment.cells]
+    ruled = [name for rule in rules for name in rule.datasets]
     # A shipped experiment may cap a dataset that the user's datasets.toml does not have.
     if not (isinstance(argument, str) and argument in shipped_experiments()):
         check_known(unknown(overrides), entries, f"{where}: overrides: unknown dataset")
-        ruled = (name for rule in rules for name in rule.datasets)
         check_known(unknown(ruled), entries, f"{where}: cells: unknown dataset")
-    left_out = (name for names in experiment.report.without.values() for name in names)
+    left_out = [name for names in experiment.report.without.values() for name in names]
     check_known(unknown(left_out), entries, f"{where}: report.without: unknown dataset")
     for name, override in overrides.items():
-        keys, table = override.entry, override.changes.where
-        if name in entries:
-            entries[name] = entries[name].updated(keys, table)
-        elif (suite := _entry_name(name, entries)) in entries:
-            entries[suite] = entries[suite].with_member(name.removeprefix(f"{suite}/"), keys, table)
+        entries |= _changed_entry(entries, name, override.entry, override.changes.where)
+    for name in (*ruled, *left_out):  # A suite checks its members' names once it knows its own.
+        entries |= _changed_entry(entries, name, {}, where)
 
     name = plan_name(argument, request)
     plan = Plan(name, path, config, experiment, request, entries, overrides, methods, rules)
@@ -258,6 +256,17 @@ def _read(argument: Argument, request: Request) -> tuple[Path | None, Experiment
         raise ConfigError(f"--{option} goes with a data file; {argument} is an experiment")
     entry = {"path": Path(argument).name, **request.entry}
     return Path(argument), Experiment(dataset={experiment_name(argument): entry})
+
+
+def _changed_entry(
+    entries: Mapping[str, DatasetEntry], dataset: str, keys: Mapping[str, Any], where: str
+) -> dict[str, DatasetEntry]:
+    """The entry that holds a dataset, if any does, with some keys changed for that dataset."""
+    if dataset in entries:
+        return {dataset: entries[dataset].updated(keys, where)}
+    if (suite := _entry_name(dataset, entries)) in entries:
+        return {suite: entries[suite].with_member(dataset.removeprefix(f"{suite}/"), keys, where)}
+    return {}
 
 
 def _entry_name(dataset: str, entries: Mapping[str, DatasetEntry]) -> str:

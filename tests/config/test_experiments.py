@@ -149,3 +149,10 @@ def test_a_suites_member_can_be_chosen_and_overridden(plan):
 def test_text_is_read_as_it_was_saved(tmp_path, title, encoding):
     (file := tmp_path / "e.toml").write_text(f'seed = 1\n[report]\ntitle = "{title}"\n', encoding)
     assert read_experiment(file).report.title == title
+
+
+@pytest.mark.parametrize(
+    "text", ['report.without.odd = ["suite/b"]', 'cells = [{datasets = ["suite/b"], trials = 2}]']
+)
+def test_a_suite_is_told_of_each_member_that_is_named_so_that_it_checks_the_name(plan, text):
+    assert plan(f"dataset.suite.openml_suite = 99\n{text}").entries["suite"].members == {"b": {}}
