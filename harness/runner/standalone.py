@@ -7,6 +7,7 @@ from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.metaestimators import available_if
 
 from harness.boosting.losses import Array
 from harness.boosting.spec import FitSpec
@@ -27,6 +28,7 @@ class StandaloneModel:
     columns: InputColumns
     target: Target
     scorer: Callable[[Values], Array]
+    gives_probabilities: bool
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -35,15 +37,17 @@ class StandaloneModel:
     def predict(self, X: Any) -> NDArray[Any]:
         if self.target.task == "regression":
             return self.target.values(self._scores(X)).reshape(-1, *self.target.row_shape)
-        probabilities = self.predict_proba(X)
+        probabilities = self._probabilities(X)
         if self.target.task == "multilabel":
             return (probabilities > 0.5).astype(np.intp)
         return self.classes_[probabilities.argmax(axis=1)]
 
+    @available_if(lambda self: self.gives_probabilities)
     def predict_proba(self, X: Any) -> Array:
         """A column for each of `classes_`, or for each label."""
-        if self.target.task == "regression":
-            raise TypeError("a regression has no probabilities; use predict")
+        return self._probabilities(X)
+
+    def _probabilities(self, X: Any) -> Array:
         scores, link = self._scores(X), self.target.loss.link
         is_binary = self.target.task == "binary"
         probabilities = np.hstack([link(-scores), link(scores)]) if is_binary else link(scores)
@@ -91,4 +95,6 @@ def fit_standalone(
             "warning",
         )
     columns = InputColumns(dataset.columns, is_named=True, is_from_dataset=True)
-    return StandaloneModel(columns, describe_dataset(dataset, FitSpec()), scorer or recipe)
+    target = describe_dataset(dataset, FitSpec())
+    gives_probabilities = dataset.task != "regression" and method.gives_probabilities
+    return StandaloneModel(columns, target, scorer or recipe, gives_probabilities)

@@ -114,6 +114,18 @@ def test_a_saved_model_scores_the_raw_file_as_the_harness_would(project, raw, mo
     np.testing.assert_allclose(model.predict_proba(raw), expected, atol=1e-9)
 
 
+@pytest.mark.filterwarnings("ignore:An ill-conditioned matrix")
+def test_a_saved_model_offers_no_probabilities_if_its_method_has_none(project, raw):
+    ridge = 'method.ridge.estimator = "sklearn.linear_model.RidgeClassifier"'
+    project.edit("small.toml", "[search]", f"{ridge}\n[search]")
+    project.run("--methods", "ridge")
+    status, output = project.harness("refit", "small.toml", "--method", "ridge", "--save", "m.pkl")
+    assert status == 0, output
+    model = pickle.loads((project.folder / "m.pkl").read_bytes())
+    assert np.mean(model.predict(raw) == raw["target"]) > 0.7
+    assert not hasattr(model, "predict_proba")
+
+
 def test_refit_searches_all_the_rows_of_what_ran(project, raw, monkeypatch):
     project.edit("small.toml", "outer_folds = 2", "outer_folds = 2, max_rows = 60")
     project.run("--methods", "gb")
