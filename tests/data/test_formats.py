@@ -90,6 +90,12 @@ def test_libsvm_fills_in_zeros_across_both_files(load, tmp_path, path):
     assert dataset.values.tolist() == [[0.5, 1, 0], [0, 2, 0], [0, 0, 0], [0, 0, 4]]
 
 
+def test_libsvm_is_recognised_though_its_first_rows_are_short(load):
+    content = "# made by hand\n1 3:2\n0\n0 1:0.5 3:1\n"
+    dataset = load(content, path="a.txt", target="label")
+    assert dataset.values.tolist() == [[0, 2], [0, 0], [0.5, 1]]
+
+
 def test_the_last_libsvm_feature_is_not_taken_for_the_target(load):
     with pytest.raises(DataError, match="starts with its target"):
         load("1 1:2\n0 1:3\n", path="a.svm", target=-1)

@@ -29,8 +29,9 @@ from harness.data.table import (
 from harness.errors import DataError
 
 PANDAS_INDEX = "__index_level_"
-LIBSVM_ROW = re.compile(rb"(#.*\n)*[-+\d.,eE]*([ \t]+(qid|\d+):[-+\d.eE]+){2,}[ \t]*(#.*)?\r?\n")
-"""Such files often have no ending, or .txt."""
+LIBSVM_ROW = rb"[-+\d.,eE]*([ \t]+(qid|\d+):[-+\d.eE]+)%b[ \t]*(#[^\r\n]*)?\r?\n"
+LIBSVM_START = re.compile(rb"(%b){,100}+%b" % (LIBSVM_ROW % b"?", LIBSVM_ROW % b"{2,}"))
+"""Such files often have no ending, or .txt. One pair in a row could be a time, but two are not."""
 SIGNATURES = {b"PAR1\x15": ".parquet", b"\x1f\x8b": ".gz", b"PK\x03\x04": ".xlsx or .zip"}
 UNREAD_FORMATS = {
     "an R data file": ".rds .rda .rdata",
@@ -76,7 +77,7 @@ def read_file(path: Path, entry: DatasetEntry) -> SourceTable:
     for signature, ending in SIGNATURES.items():
         if content.startswith(signature):
             raise DataError(f"it is not text; its name should end in {ending}")
-    is_libsvm = not entry.delimiter and entry.header is None and LIBSVM_ROW.match(content)
+    is_libsvm = not entry.delimiter and entry.header is None and LIBSVM_START.match(content)
     return (_read_libsvm if is_libsvm else read_delimited)(content, entry)
 
 
