@@ -76,7 +76,7 @@ def misbehave(server):
     routes = server.routes
     for number in range(1, 40):
         server.publish(number, ARFF)
-    for number in range(20, 29):
+    for number in range(20, 30):
         server.publish_parquet(number, PARQUET, ARFF, **KINDS)
     for number in range(30, 37):
         server.publish_task(number, rows=6)
@@ -93,7 +93,7 @@ def misbehave(server):
     routes["/files/13.arff"] = reply(ARFF, withheld=13)
     routes["/files/14.arff"] = silence
     routes["/files/15.arff"] = reply(ARFF[:-13])
-    server.publish(16, "<html>Maintenance</html>", md5_checksum=None)
+    server.publish(16, "Maintenance", md5_checksum=None)
     server.publish(17, ARFF, status="deactivated")
     server.publish(18, ARFF, default_target_attribute=None)
     del routes["/data/19"]
@@ -103,6 +103,8 @@ def misbehave(server):
     routes["/files/24.arff"] = routes["/files/27.arff"] = reply("", 404)
     routes["/files/25.pq"] = routes["/files/26.pq"] = silence
     routes["/files/28.pq"], routes["/files/28.arff"] = UNAVAILABLE, reply("", 404)
+    routes["/data/features/29"], routes["/files/29.arff"] = OVERLOADED, reply("", 404)
+    routes["/files/8.arff"] = reply("\n<!DOCTYPE html><html>Maintenance</html>")
     routes["/splits/30"] = after(1.2 * PATIENCE, routes["/splits/30"])
     routes["/splits/31"] = reply(splits_file(6, 1, 2).removesuffix("TEST,5,0,1\n"))
     routes["/splits/32"] = LOGIN_PAGE
@@ -117,7 +119,7 @@ def troubled(tmp_path_factory):
     """The outcomes by number, the server, and what the cache then holds."""
     with serving(cache := tmp_path_factory.mktemp("cache")) as server:
         misbehave(server)
-        tables = {str(number): {"openml": number} for number in range(1, 29)}
+        tables = {str(number): {"openml": number} for number in range(1, 30)}
         tables |= {str(number): {"openml_task": number} for number in range(30, 37)}
         tables["35"] |= {"max_repeats": 2, "max_folds": 2}
         loaded = {int(name): outcome for name, outcome in load_all(**tables).items()}
@@ -133,6 +135,7 @@ def test_retries_and_fallbacks_give_the_same_dataset(troubled, number):
 @pytest.mark.parametrize(
     ("number", "failure", "reason"),
     [
+        (8, UnreachableError, "{host} sent a web page"),
         (10, UnreachableError, "{host} answered HTTP 504, at the last of 3 tries"),
         (11, UnreachableError, "{host} answered HTTP 412 with code 107"),
         (12, UnreachableError, "{host} answered HTTP 503"),
@@ -143,6 +146,7 @@ def test_retries_and_fallbacks_give_the_same_dataset(troubled, number):
         (17, DataError, "deactivated"),
         (19, DataError, "Unknown dataset"),
         (28, UnreachableError, "HTTP 404; for its Parquet, {host} answered HTTP 503"),
+        (29, UnreachableError, "{host} answered HTTP 412 with code 107"),
         (31, DataError, "do not cover"),
         (32, DataError, "do not cover"),
         (33, DataError, "procedure, testontrainingdata, is not supported"),

@@ -1,7 +1,6 @@
 """What has been fetched from one OpenML server, kept for good, and the way to fetch the rest."""
 
 import os
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -123,9 +122,12 @@ class Catalogue:
             raise DataError("it is marked deactivated, which means faulty; choose another version")
         parquet_url, arff_url, md5 = map(described.pop, ("parquet_url", "arff_url", "md5"))
         host, nominal = urlsplit(parquet_url or "").netloc, None
+        failures: list[DataError] = []
         if parquet_url:
-            with suppress(DataError):
+            try:
                 nominal = self._server.describe("features", dataset)["nominal"]
+            except DataError as error:
+                failures.append(error)
         if nominal is not None and host not in self._failed_parquet_hosts:
             try:
                 return described | self._download_parquet(parquet_url, nominal, retry=False)
@@ -138,15 +140,20 @@ class Catalogue:
         except DataError as arff_error:
             if not parquet_url:
                 raise
+            # A download is kept for good, so a passing outage must not cost it its columns' types.
+            if nominal is None and (outage := _outage_among(*failures, arff_error)):
+                raise outage from None
             try:
                 return described | self._download_parquet(parquet_url, nominal, retry=True)
             except DataError as error:
-                is_outage = UnreachableError in (type(arff_error), type(error))
-                failure = UnreachableError if is_outage else DataError
+                failure = UnreachableError if _outage_among(arff_error, error) else DataError
                 raise failure(f"for its ARFF, {arff_error}; for its Parquet, {error}") from None
 
     def _download_arff(self, url: str, md5: str | None) -> Record:
         path = self._server.download(url, "dataset.arff")
+        with path.open("rb") as file:
+            if file.read(100).lstrip().startswith(b"<"):
+                raise UnreachableError(f"{urlsplit(url).netloc} sent a web page, not the ARFF file")
         if md5 and hash_file(path, "md5") != md5.lower():
             raise DataError("the download does not match its checksum; it was cut short or altered")
         return {"file": path, "nominal": []}
@@ -162,3 +169,7 @@ class Catalogue:
         except (OSError, pa.ArrowException):
             raise DataError("the download is not whole; it was cut short or altered") from None
         return {"file": path, "nominal": nominal}
+
+
+def _outage_among(*errors: DataError) -> UnreachableError | None:
+    return next((error for error in errors if isinstance(error, UnreachableError)), None)
