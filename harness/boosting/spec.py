@@ -45,7 +45,7 @@ class FitSpec:
     rounds: int = 100
     leaves: int = 31
     extra_width: int | None = None
-    beta: str | BetaFunction | ArrayLike = "I"
+    beta: str | BetaFunction | ArrayLike | None = None
     rescale_beta: bool = False
     beta_shrinkage: float = 0.0
     start: Start = "prior"
@@ -65,7 +65,7 @@ class FitSpec:
             check_known([self.beta], [*BETA_KINDS, "fresh"], "unknown beta kind")
         if isinstance(self.loss, str):
             check_known([self.loss], LOSSES, "unknown loss")
-        if self.is_fresh and self.beta_shrinkage:
+        if self.beta_shrinkage and self.is_fresh:
             raise ConfigError("a fresh beta serves one round, so beta_shrinkage cannot move it")
 
     @property
@@ -74,7 +74,15 @@ class FitSpec:
 
     @property
     def _kind(self) -> str | None:
-        return self.beta if isinstance(self.beta, str) else None
+        """None for a function or a matrix. Unless told, beta is fresh wherever that can serve."""
+        if self.beta is not None:
+            return self.beta if isinstance(self.beta, str) else None
+        is_fixed = self.extra_width is not None or self.beta_shrinkage or self._is_monotone
+        return "I" if is_fixed else "fresh"
+
+    @property
+    def _is_monotone(self) -> bool:
+        return bool({"monotone_constraints", "monotonic_cst"} & set(self.library_params))
 
     @cached_property
     def library_params(self) -> Params:
@@ -127,18 +135,18 @@ class FitSpec:
         """The beta of the first round, and of every round unless it is fresh or learned."""
         if self.is_fresh and outputs > 1:
             return next(self._fresh_betas(task, outputs))
-        kind = "stacked" if self.is_fresh else self.beta  # one output leaves nothing to mix
-        if isinstance(kind, str) or callable(kind):
-            beta = draw_beta(kind, self.width(outputs), outputs, self.seed)
+        kind = "stacked" if self.is_fresh else self._kind  # one output leaves nothing to mix
+        if draw := self.beta if callable(self.beta) else kind:
+            beta = draw_beta(draw, self.width(outputs), outputs, self.seed)
         else:
-            beta = checked_beta(kind, outputs)
+            beta = checked_beta(self.beta, outputs)
         if self.rescale_beta and self._kind != "stacked":
             return match_identity_scale(beta, shift_invariant=task == "multiclass")
         return beta
 
     def _fresh_betas(self, task: str, outputs: int) -> Iterator[Beta]:
         width, is_softmax = self.width(outputs), task == "multiclass"
-        if not is_softmax and {"monotone_constraints", "monotonic_cst"} & set(self.library_params):
+        if not is_softmax and self._is_monotone:
             raise ConfigError(
                 "a fresh beta for several targets or labels has negative entries, "
                 "so monotone constraints would not bind the predictions"

@@ -49,7 +49,8 @@ class WideBoosting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     leaves : the most terminal nodes in a tree.
     extra_width : q - d. Below 0, beta is narrow. None is 8, or 0 for a fresh beta.
     beta : "I", "In", "R", "Rn" or "stacked"; "fresh" for a new one in every round; a function
-        of q, d and a numpy Generator; or a (q, d) array, which overrides `extra_width`.
+        of q, d and a numpy Generator; or a (q, d) array, which overrides `extra_width`. None is
+        "fresh", or "I" if `extra_width`, `beta_shrinkage` or a monotone constraint is given.
     start : "prior" for the best constant, or "zero".
     backend_params : the library's own parameters, which win over those here. The sklearn back
         end also takes {"estimator": regressor}, to boost that in place of trees.
@@ -85,7 +86,7 @@ class WideBoosting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         rounds: int = FitSpec.rounds,
         leaves: int = FitSpec.leaves,
         extra_width: int | None = FitSpec.extra_width,
-        beta: str | BetaFunction | ArrayLike = FitSpec.beta,
+        beta: str | BetaFunction | ArrayLike | None = FitSpec.beta,
         start: Start = FitSpec.start,
         backend_params: Mapping[str, Any] | None = None,
         random_state: int | np.random.RandomState | None = None,

@@ -205,7 +205,9 @@ class Training:
     def _shrinkage_for(self, step: float) -> float:
         """The shrinkage with which a round takes at least that step in every direction, if safe."""
         overlaps = self._overlaps()
-        return float(min(step / overlaps.min(), SAFE_STEP / overlaps.max()))
+        # A direction that one fresh beta neglects gets its share from the others.
+        slowest = overlaps.mean() if self.spec.is_fresh else overlaps.min()
+        return float(min(step / slowest, SAFE_STEP / overlaps.max()))
 
     def _overlaps(self) -> Array:
         """The multiples of the residual that a round of exact trees removes, before shrinkage.

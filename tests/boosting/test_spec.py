@@ -94,7 +94,7 @@ def test_describing_a_fit_imports_no_library():
     script = """
 import sys
 from harness.boosting.spec import FitSpec, constructor_call
-spec = FitSpec("lightgbm", backend_params={"eta": 0.5})
+spec = FitSpec("lightgbm", beta="I", backend_params={"eta": 0.5})
 constructor_call(spec, "binary"), spec.trees_per_round(3), spec.tree_shrinkage(3)
 print({"xgboost", "lightgbm", "sklearn", "harness.config", "harness.data"} & set(sys.modules))
 """

@@ -66,6 +66,24 @@ def test_with_one_output_it_is_gradient_boosting(backend, classifier, shop):
     np.testing.assert_array_equal(fresh.decision_function(X), plain.decision_function(X))
 
 
+@pytest.mark.parametrize(
+    ("options", "beta"),
+    [
+        ({}, "fresh"),
+        ({"extra_width": 0}, "I"),
+        ({"beta_shrinkage": 0.01}, "I"),
+        ({"backend_params": {"mc": [0, 0, 1, 0]}}, "I"),
+    ],
+)
+def test_beta_is_fresh_by_default_unless_an_option_needs_a_fixed_one(
+    regressor, shop, options, beta
+):
+    X, y = shop[0], np.column_stack([shop[1], shop[0]["size [cm]"]])
+    model = regressor("lightgbm", **{"extra_width": None} | options)
+    by_default = model.fit(X, y).predict(X)
+    np.testing.assert_array_equal(by_default, model.set_params(beta=beta).fit(X, y).predict(X))
+
+
 def test_monotone_constraints_that_could_not_hold_are_refused(regressor, shop):
     model = regressor("lightgbm", beta="fresh", backend_params={"mc": [0, 0, 1, 0]})
     with pytest.raises(ValueError, match="would not bind"):

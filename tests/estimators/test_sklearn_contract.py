@@ -20,10 +20,11 @@ NOT_EXACT = dict.fromkeys(
 )
 
 
+@pytest.mark.parametrize("width", [{}, {"extra_width": None}], ids=["wide", "fresh"])
 @pytest.mark.parametrize("backend", PARAMS)
 @pytest.mark.parametrize("kind", [WideBoostingClassifier, WideBoostingRegressor])
-def test_estimator_checks(kind, backend):
-    estimator = kind(backend, backend_params=PARAMS[backend], **QUICK)
+def test_estimator_checks(kind, backend, width):
+    estimator = kind(backend, backend_params=PARAMS[backend], **QUICK | width)
     results = estimator_checks.check_estimator(
         estimator, expected_failed_checks=NOT_EXACT, on_skip=None, on_fail=None
     )
