@@ -41,9 +41,11 @@ def assemble_results(
         requested[cell.dataset].add(cell.selection.tuning_name if is_import_path(tuned) else tuned)
 
     new, records = _NewCells(), []
+    recorded = _kept_records(earlier.manifest, manifest.environment.cpu) if earlier else {}
     for record in manifest.cells:
-        own, wanted = by_cell.get(record.cell.name), requested[record.cell.dataset] - {""}
-        records.append(new.add(record, own, harvest, wanted) if own else record)
+        name, wanted = record.cell.name, requested[record.cell.dataset] - {""}
+        own = by_cell.get(name)
+        records.append(new.add(record, own, harvest, wanted) if own else recorded[name])
 
     kept = {record.cell.name for record in records} - by_cell.keys()
     tables = {}
@@ -126,6 +128,16 @@ def _block_rows(
         pseudo_values, repeat_noise = jackknife(metric, study.problem, scores)
         packed = {"pseudo_values": pack(pseudo_values), "repeat_noise": pack(repeat_noise, 2)}
         yield key | {"metric": metric.name} | packed
+
+
+def _kept_records(earlier: Manifest, cpu_now: str) -> dict[CellName, CellRecord]:
+    """The earlier cells, each still naming the processor that computed it."""
+    records = {}
+    for record in earlier.cells:
+        cpu = record.other_cpu or earlier.environment.cpu
+        update = {"other_cpu": None if cpu == cpu_now else cpu}
+        records[record.cell.name] = record.model_copy(update=update)
+    return records
 
 
 def _kept_rows(earlier: Results, name: str, kept: Collection[CellName]) -> pd.DataFrame:

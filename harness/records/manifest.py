@@ -72,6 +72,8 @@ class CellRecord(Table):
     """Why the cell has no scores."""
     predictions: str | None = Field(default=None, pattern=rf"^{PREDICTIONS_FILE}$")
     """The name of its file in predictions/."""
+    other_cpu: str | None = None
+    """The processor of the earlier run that it was kept from, unless that is the environment's."""
 
 
 class Manifest(Table):

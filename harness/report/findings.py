@@ -126,6 +126,11 @@ class CellSummary:
         return mean(winner.trees for winner in self.winners if not pd.isna(winner.trees))
 
 
+def are_timed_alike(cells: Iterable[CellSummary]) -> bool:
+    """A ratio of times from two processors would measure the processors."""
+    return len({each.record.other_cpu for each in cells}) == 1
+
+
 class Findings:
     """Cells, comparisons and names, in the order in which the report shows them."""
 
@@ -213,6 +218,7 @@ class Findings:
             if (ours := self.cells.get((dataset, backend, pair.method)))
             if (theirs := self.cells.get((dataset, backend, pair.baseline)))
             if getattr(ours, cost) > 0 and getattr(theirs, cost) > 0
+            if cost == "trees" or are_timed_alike([ours, theirs])
         ]
         return geometric_mean(ratios)
 

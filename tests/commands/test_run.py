@@ -10,6 +10,9 @@ import numpy as np
 import pytest
 
 from harness import load_results
+from harness.records import provenance
+from harness.report.findings import Findings
+from harness.report.sections.cost import trade_offs
 from harness.runner import running
 from harness.sweep import environment
 
@@ -64,6 +67,32 @@ def test_a_narrowed_run_keeps_the_rest_even_without_a_checkpoint(finished, refer
     shutil.rmtree(finished.folder / ".harness")
     finished.run("--datasets", "iris", "--methods", "gb")
     assert finished.stable_bytes == reference.stable_bytes
+
+
+@quick
+def test_times_from_two_processors_are_not_compared(finished, monkeypatch):
+    first = finished.results.manifest.environment.cpu
+
+    def run_on(cpu, *options):
+        monkeypatch.setattr(provenance, "_cpu_model", lambda: cpu)
+        finished.run(*options)
+        return Findings(finished.results)
+
+    findings = run_on("Faster", "--datasets", "iris", "--methods", "wb")
+    [pair] = findings.pairs
+    assert findings.cells["iris", "lightgbm", "gb"].record.other_cpu == first
+    assert np.isnan(findings.cost_ratio(pair, ["iris"]))
+    assert findings.cost_ratio(pair, ["iris"], "trees") > 0
+    assert findings.cost_ratio(pair, ["diabetes"]) > 0
+    assert "cpu_seconds" not in trade_offs(findings, [findings.fitted()[:2], findings.fitted()[2:]])
+    finished.harness("report", "small")
+    report = (finished.folder / "reports/small/README.md").read_text()
+    assert "3 of the 4 cells" in report
+
+    findings = run_on(first, "--datasets", "diabetes")
+    others = {name: each.record.other_cpu for name, each in findings.cells.items()}
+    assert others.pop(("iris", "lightgbm", "wb")) == "Faster"
+    assert others["iris", "lightgbm", "gb"] is None
 
 
 @pytest.mark.parametrize("change", [("--trials", "9"), ("--seed", "1")])

@@ -130,7 +130,7 @@ def test_a_failed_recomputation_erases_no_score(project):
     project.edit("small.toml", '"iris", "diabetes"]', '"diabetes"]\nmethods = ["mine"]')
     project.edit("small.toml", "[search]", 'method.mine.estimator = "flaky.Flaky"\n[search]')
     project.run()
-    recorded = project.stable_bytes
+    recorded, cells = project.stable_bytes, project.results.manifest.cells
     shutil.rmtree(project.folder / ".harness")
     project.write("fail", "")
 
@@ -138,6 +138,9 @@ def test_a_failed_recomputation_erases_no_score(project):
     assert "kept from an earlier run" in output
     assert "licence server" in output
     assert project.stable_bytes == recorded
+    [mine] = (record for record in cells if record.cell.method == "mine")
+    assert len(project.results.predictions(*mine.cell.name)) == 442
+    assert project.results.manifest.cells == cells
 
     assert "out of date (seed 0 -> 1)" in project.run("--seed", "1", status=1)
     assert project.stable_bytes == recorded

@@ -13,7 +13,7 @@ import pandas as pd
 from harness.analysis.comparisons import AT_FLOOR
 from harness.report import drawing
 from harness.report.document import Block, Picture
-from harness.report.findings import CellSummary, Findings, geometric_mean, mean
+from harness.report.findings import CellSummary, Findings, are_timed_alike, geometric_mean, mean
 from harness.report.wording import capitalised, counted, listed, method_name
 
 if TYPE_CHECKING:
@@ -54,6 +54,8 @@ def trade_offs(findings: Findings, datasets: Sequence[Sequence[CellSummary]]) ->
             **costs,
         }
     table = pd.DataFrame(rows).T.dropna(axis="columns", thresh=2)
+    if not all(map(are_timed_alike, datasets)):
+        table = table.drop(columns=["cpu_seconds", "predict_seconds"], errors="ignore")
     if "model_bytes" in table:
         table = table.drop(columns="trees", errors="ignore")
     return (

@@ -84,10 +84,20 @@ def provenance(findings: Findings) -> Iterator[Block]:
             *(["manifest.json has the notes on each dataset."] if findings.is_large else notes),
             f"Experiment {manifest.name}{seeds and f', seed {seeds}'}. Harness {used.harness} on "
             f"Python {used.python}, with {libraries}. {used.cpu}, {used.system}.",
+            *_other_processors(findings),
             "manifest.json, beside the results, has every setting and the hash of every dataset "
             "and split.",
         ]
     )
+
+
+def _other_processors(findings: Findings) -> Iterator[str]:
+    cpus = [each.record.other_cpu for each in findings.fitted()]
+    if others := [cpu for cpu in cpus if cpu]:
+        yield (
+            f"{len(others)} of the {len(cpus)} cells (a method on one dataset and back end) ran on "
+            f"{listed(others)} instead. Times are compared only where the processor is the same."
+        )
 
 
 def varied_settings(trials: TableRows) -> pd.DataFrame:
