@@ -22,6 +22,8 @@ if TYPE_CHECKING:  # it imports Optuna, which a finished run does without
 
 STYLES = {"detail": "dim", "warning": "yellow", "failure": "red"}
 REDRAW_SECONDS = 0.5
+LOG_SECONDS = 300
+"""Between lines of progress where there is no bar, as in a batch job's log."""
 
 Draw = Callable[[float, str], object]
 """Shows the share of the work that is done, and a line of text."""
@@ -42,7 +44,9 @@ class Terminal(Observer):
     @contextmanager
     def sweeping(self, backlog: Backlog) -> Iterator[OnProgress]:
         self._estimate(backlog)
-        forecast, drawn = Forecast(backlog.left), -math.inf
+        has_bar = _is_notebook() or self.console.is_terminal
+        pause = REDRAW_SECONDS if has_bar else LOG_SECONDS
+        forecast, drawn = Forecast(backlog.left), -math.inf if has_bar else time.monotonic()
         to_do = Counter(study.cell.dataset for study in backlog.left)
 
         def on_progress(study: Study, cpu_seconds: float | None) -> None:
@@ -52,7 +56,7 @@ class Terminal(Observer):
             to_do[dataset] -= is_over
             if is_over and not to_do[dataset] and to_do.total():
                 self.say(f"{dataset}: searched; {to_do.total()} searches left", "dim")
-            if time.monotonic() - drawn > REDRAW_SECONDS:
+            if time.monotonic() - drawn > pause:
                 left = _duration(forecast.seconds_left / backlog.workers)
                 draw(forecast.share_done, f"{dataset}: {to_do.total()} searches, about {left} left")
                 drawn = time.monotonic()
@@ -62,14 +66,12 @@ class Terminal(Observer):
 
     @contextmanager
     def _bar(self) -> Iterator[Draw]:
+        if not self.console.is_terminal:
+            yield lambda share, text: self.say(text)
+            return
         columns = (BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
-        # Off a terminal it draws nothing, and must not take over the caller's streams.
         with Progress(
-            *columns,
-            console=self.console,
-            transient=True,
-            refresh_per_second=1 / REDRAW_SECONDS,
-            disable=not self.console.is_terminal,
+            *columns, console=self.console, transient=True, refresh_per_second=1 / REDRAW_SECONDS
         ) as progress:
             bar = progress.add_task("Starting", total=1)
             yield lambda share, text: progress.update(bar, completed=share, description=text)

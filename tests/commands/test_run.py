@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from harness import load_results
+from harness.cli import terminal
 from harness.records import provenance
 from harness.report.findings import Findings
 from harness.report.sections.cost import trade_offs
@@ -55,6 +56,13 @@ def test_only_what_is_missing_is_computed(finished, reference):
     assert "6 of 18 searches left" in plan
     assert "wine / lightgbm / wb" in plan
     assert "iris /" not in plan
+
+
+@quick
+def test_a_log_shows_the_progress_of_a_long_run_only(project, monkeypatch):
+    assert "searches, about" not in project.run("--datasets", "iris")
+    monkeypatch.setattr(terminal, "LOG_SECONDS", 0)
+    assert "diabetes: 1 searches, about" in project.run("--datasets", "diabetes")
 
 
 def test_a_dry_run_writes_nothing(project):
