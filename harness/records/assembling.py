@@ -43,9 +43,8 @@ def assemble_results(
     new, records = _NewCells(), []
     recorded = _kept_records(earlier.manifest, manifest.environment.cpu) if earlier else {}
     for record in manifest.cells:
-        name, wanted = record.cell.name, requested[record.cell.dataset] - {""}
-        own = by_cell.get(name)
-        records.append(new.add(record, own, harvest, wanted) if own else recorded[name])
+        own, wanted = by_cell.get(record.cell.name), requested[record.cell.dataset] - {""}
+        records.append(new.add(record, own, harvest, wanted) if own else recorded[record.cell.name])
 
     kept = {record.cell.name for record in records} - by_cell.keys()
     tables = {}

@@ -42,7 +42,7 @@ class StandaloneModel:
             return (probabilities > 0.5).astype(np.intp)
         return self.classes_[probabilities.argmax(axis=1)]
 
-    @available_if(lambda self: self.gives_probabilities)
+    @available_if(lambda self: self.gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         """A column for each of `classes_`, or for each label."""
         return self._probabilities(X)
