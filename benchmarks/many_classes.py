@@ -130,6 +130,8 @@ def held_out_curve(model: Any, train: tuple[Any, Any], held_out: tuple[Any, Any]
         return model.fit(*train, eval_set=held_out).validation_loss_
     if isinstance(model, xgb.XGBClassifier):
         results = model.fit(*train, eval_set=[held_out], verbose=False).evals_result()
+    elif isinstance(model, lgb.LGBMClassifier):
+        results = model.fit(*train, eval_X=held_out[0], eval_y=held_out[1]).evals_result_
     else:
         results = model.fit(*train, eval_set=[held_out]).evals_result_
     [curve] = list(results.values())[-1].values()
