@@ -15,7 +15,7 @@ $(COMMITTED): $(INSTALLED)
 	$(BIN)/harness run $@ $(ARGS)
 
 report: $(INSTALLED)
-	for folder in results/*/; do $(BIN)/harness report "$$(basename "$$folder")" || exit 1; done
+	for file in results/*/manifest.json; do $(BIN)/harness report "$$(basename "$${file%/*}")" || exit 1; done
 	$(BIN)/python docs/update_readme.py
 
 test: $(INSTALLED)
