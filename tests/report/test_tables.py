@@ -110,6 +110,12 @@ def test_pooled_gains_are_the_recorded_ones_with_their_cost():
     assert (one["Datasets"].text, one["Like these"].text) == ("1 with one output", "–")
 
 
+def test_the_median_gain_shows_when_one_dataset_carries_the_mean():
+    methods = {"gb": Method(0.2), "wb": Method(0.198, "wb", levels={"c": 0.1})}
+    _, row = rows_of(tables_of(make_results(THREE, methods))["pooled"])
+    assert (row["Gain"].text, row["Median"].text) == ("+21.2%", "+1.0%")
+
+
 def test_tables_that_cannot_say_anything_are_left_out():
     assert "pooled" not in tables_of(make_results())
     (ranked,) = paper_tables(Findings(make_results(dict.fromkeys("ab", Data(rows=100)))))

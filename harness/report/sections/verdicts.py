@@ -68,7 +68,7 @@ def pooled_row(
 
 def pooled_table(findings: Findings) -> ReportTable | None:
     """Left out where no two datasets pool, since it would only repeat a dataset's row."""
-    titles = ("Gain", "On these", "Like these", "CPU", "Trees")
+    titles = ("Gain", "On these", "Like these", "Median", "CPU", "Trees")
     rows, most = [], 0
     for pair in findings.pairs:
         if groups := [group for group in findings.groups if findings.pooled(pair, group)]:
@@ -79,13 +79,15 @@ def pooled_table(findings: Findings) -> ReportTable | None:
             costs = (findings.cost_ratio(pair, datasets, it) for it in ("cpu_seconds", "trees"))
             name = Entry(f"{len(datasets)} with {group}")
             gains = Entry(percent(these.gain)), _scope_entry(these), _scope_entry(like)
-            rows.append(TableRow([name, *gains, *(Entry(times(cost)) for cost in costs)]))
+            median = np.median([findings.contrast(pair, it).gain for it in datasets])
+            rest = Entry(percent(float(median))), *(Entry(times(cost)) for cost in costs)
+            rows.append(TableRow([name, *gains, *rest]))
             most = max(most, len(datasets))
     caption = (
         "Datasets count equally. Each 95% interval is of the mean gain: on these very datasets, "
         "or on others like these, which takes three datasets and allows for how they differ. "
-        f"Equivalent means within {findings.margin}. CPU (to tune and "
-        "fit) and trees are multiples of the baseline's."
+        f"Equivalent means within {findings.margin}. Where the mean is far from the median, a few "
+        "datasets carry it. CPU (to tune and fit) and trees are multiples of the baseline's."
     )
     headers = [Header("Datasets", False), *map(Header, titles)]
     return ReportTable("pooled", "Pooled gains", caption, headers, rows) if most > 1 else None
