@@ -5,22 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness import load_results
-from harness.config.plan import Request, make_plan
 from harness.report.document import Block, Bullets, Paragraph
 from harness.report.findings import Findings
 from harness.report.formats.markdown import to_markdown
 from harness.report.sections import answer, breakdown, replication
-from harness.report.wording import listed
 
 README = Path("README.md")
 
 
 def the_answer(findings: Findings) -> list[Block]:
-    blocks: list[Block] = [Paragraph(" ".join(answer.sentences(findings)))]
-    planned = make_plan(findings.manifest.name, None, Request()).entries
-    if waiting := [name for name in planned if name not in findings.datasets]:
-        blocks.append(Paragraph(f"The study is not complete: {listed(waiting)} are still to run."))
-    return [*blocks, breakdown.picture(findings)]
+    return [Paragraph(" ".join(answer.sentences(findings))), breakdown.picture(findings)]
 
 
 def the_papers_table(findings: Findings) -> list[Block]:

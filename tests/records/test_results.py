@@ -10,6 +10,7 @@ from sklearn import metrics as reference
 from sklearn.datasets import make_classification
 
 import harness
+from harness.config.plan import Request, make_plan
 from harness.errors import ConfigError, HarnessError
 from harness.records.comparing import grid_bands, half_width, pool_over, stale_tables
 from harness.records.folder import foreign_files, write_results
@@ -176,3 +177,15 @@ def test_a_file_that_format_1_never_wrote_is_foreign(format_1, folder):
 @pytest.mark.parametrize("name", ["paper", "audit", "breadth", "shrinkage", "sweeps"])
 def test_the_committed_verdicts_follow_from_the_committed_scores(name):
     assert not stale_tables(harness.load_results(ROOT / "results" / name))
+
+
+def test_the_committed_study_covers_its_plan_and_meets_its_stopping_rule():
+    results = harness.load_results(ROOT / "results" / "breadth")
+    plan = make_plan("breadth", None, Request())
+    finished = {record.cell.name for record in results.manifest.cells if not record.failure}
+    assert finished == {cell.name for dataset in plan.entries for cell in plan.cells(dataset)}
+    pooled = results.pooled.query(
+        "group == 'several outputs' and scope == 'these' and metric == 'headline'"
+    )
+    assert len(pooled) == len(plan.experiment.report.comparisons)
+    assert ((pooled.gain_high - pooled.gain_low) / 2 <= 0.025).all()
