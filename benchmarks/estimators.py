@@ -134,7 +134,8 @@ def time_fresh_beta() -> None:
                 for beta in ("fresh", "I")
             )
             fit = side_by_side(partial(fresh.fit, x, y), partial(plain.fit, x, y), repeats=3)
-            forest, features = fresh._fitted.model.forest, x.astype(np.float32)
+            # Raw columns would not follow the trees' splits, which are on encoded ones.
+            forest, features = fresh._fitted.model.forest, fresh._features(x)
             library = partial(forest.outputs, features, range(rounds))
             # The first call also relabels the trees.
             first, predict = (
