@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from harness.config.datasets import DatasetEntry
 from harness.data.cells import Labels, read_column, read_labels
 from harness.data.dataset import Dataset, FixedSplits, Rows, fingerprint
-from harness.data.encoding import FLOAT32_MAX
 from harness.data.features import read_features, to_matrix
 from harness.data.notation import listed
 from harness.data.repeats import find_repeats, with_copies
 from harness.data.roles import assign_roles
+from harness.data.spreading import FLOAT32_MAX
 from harness.data.suspects import find_doubts, find_ids, find_leaks
 from harness.data.table import SourceTable
 from harness.data.targets import read_targets

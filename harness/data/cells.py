@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 
 from harness.config.datasets import DatasetEntry
 from harness.data.dataset import Column
-from harness.data.encoding import FLOAT32_MAX
 from harness.data.notation import (
     FEW_LEVELS,
     ISO,
@@ -32,6 +31,7 @@ from harness.data.notation import (
     parse_numbers,
     spell,
 )
+from harness.data.spreading import FLOAT32_MAX
 from harness.data.table import SourceTable, is_text
 from harness.errors import DataError
 

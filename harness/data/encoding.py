@@ -3,61 +3,25 @@
 Everything is learned from training rows alone, so held-out rows cannot shape the features.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.boosting.backends.base import Cuts
 from harness.data.dataset import Column, Encoding, Rows
+from harness.data.spreading import FLOAT32_MAX, Spread, fit_spread, float32_merges
 
 MOST_LEVELS = {"native": 1000, "one-hot": 100}
 """A column keeps this many of its commonest levels, and the others count as missing."""
 BLOCK_CELLS = 1 << 18
 """Rows are copied a block at a time, so that no second full-size matrix is ever held."""
-
-FLOAT32_MAX = float(np.finfo(np.float32).max)
-SPREAD_RANGE = 2.0**22
-"""float32 tells numbers 1 apart up to 2**24, which leaves room for 12 million crowded values."""
+FEW_CROWDED = 1000
+"""A spread that remembers no more values is not worth reading the trees' thresholds for."""
 
 Values = NDArray[np.floating]
-
-
-@dataclass(frozen=True)
-class Spread:
-    """An increasing map under which training values lie at least 1 apart.
-
-    Boosters work in float32, in which timestamps a minute apart are one number. Trees see only
-    order, so the map changes nothing else. Ranks would do too, but would have to remember every
-    value, and this remembers only those too close to the one below.
-    """
-
-    low: float
-    span: float
-    crowded: tuple[float, ...]
-
-    def apply(self, cells: NDArray[np.floating]) -> NDArray[np.floating]:
-        with np.errstate(over="ignore"):
-            scaled = (cells - self.low) / self.span * SPREAD_RANGE
-        steps = np.searchsorted(self.crowded, cells, side="right")
-        return np.clip(scaled + steps, -FLOAT32_MAX, FLOAT32_MAX)
-
-
-def fit_spread(cells: NDArray[np.floating]) -> Spread:
-    distinct = np.unique(cells[~np.isnan(cells)])
-    low, span = float(distinct[0]), float(distinct[-1] - distinct[0])
-    gaps = np.diff(Spread(low, span, crowded=()).apply(distinct))
-    return Spread(low, span, tuple(distinct[1:][gaps < 1].tolist()))
-
-
-def float32_merges(cells: NDArray[np.floating]) -> bool:
-    """Whether two different values would become one."""
-    if np.array_equal(cells.astype(np.float32), cells, equal_nan=True):
-        return False
-    ordered = np.sort(cells)
-    rounded = ordered.astype(np.float32)
-    return bool(np.any((rounded[1:] == rounded[:-1]) & (ordered[1:] != ordered[:-1])))
 
 
 @dataclass(frozen=True)
@@ -123,6 +87,25 @@ class Encoder:
                 encoded[:, start : start + feature.width] = feature.encode(cells)
             start += feature.width
         return encoded
+
+    def thinned(self, *trees: Callable[[], Cuts | None]) -> "Encoder":
+        """One that gives those trees the same predictions, without remembering most values.
+
+        In a long and skewed column nearly every value is crowded, which would outweigh the trees.
+        """
+        heavy = {
+            place: feature.spread
+            for place, feature in enumerate(self.features)
+            if feature.spread and len(feature.spread.crowded) > FEW_CROWDED
+        }
+        if not heavy or len(found := [*filter(None, (cuts() for cuts in trees))]) < len(trees):
+            return self
+        columns, thresholds = map(np.concatenate, zip(*found, strict=True))
+        features, sources = list(self.features), np.array(self.sources)[columns]
+        for place, spread in heavy.items():
+            thin = spread.thinned(thresholds[sources == features[place].source])
+            features[place] = replace(features[place], spread=thin)
+        return Encoder(tuple(features))
 
 
 def fit_encoder(

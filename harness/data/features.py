@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from harness.config.datasets import DatasetEntry
 from harness.data.cells import PANDAS_NULLS, Labels, filled, has_blanks, read_column, read_labels
 from harness.data.dataset import Column
-from harness.data.encoding import FLOAT32_MAX, float32_merges
 from harness.data.roles import Roles
+from harness.data.spreading import FLOAT32_MAX, float32_merges
 from harness.data.table import SourceTable, is_text
 from harness.errors import ConfigError, DataError, did_you_mean
 

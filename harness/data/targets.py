@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from harness.config.datasets import DatasetEntry
 from harness.data.cells import Labels, Quantities, read_column, read_labels
 from harness.data.dataset import TRANSFORMS, FixedSplits, Rows, Task
-from harness.data.encoding import FLOAT32_MAX
 from harness.data.notation import (
     MISSING_NUMBERS,
     fold_label,
@@ -22,6 +21,7 @@ from harness.data.notation import (
     spell,
 )
 from harness.data.roles import Roles
+from harness.data.spreading import FLOAT32_MAX
 from harness.data.table import SourceTable, is_text
 from harness.errors import ConfigError, DataError
 

@@ -147,6 +147,7 @@ class WideBoosting(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         if self.early_stopping_rounds is None:
             training = training.with_defaults_chosen()
         model, losses = training.run(held_out_y, self.early_stopping_rounds)
+        reader = reader.thinned(model.forest)
         return self._adopt(Fitted(spec.backend, reader, target, model, losses, training.choices))
 
     def transform(self, X: Any) -> Array:

@@ -12,7 +12,7 @@ from pandas.api.types import infer_dtype, is_float, is_scalar
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from harness.boosting.backends.base import Features
+from harness.boosting.backends.base import Features, Forest
 from harness.boosting.losses import Array
 from harness.data.cells import is_dates, read_labels, read_like
 from harness.data.dataset import Column, Dataset, Encoding, Rows
@@ -172,6 +172,9 @@ class Reader:
 
     def features(self, table: Inputs) -> Features:
         return self.encoder.apply(self.schema.read(table))
+
+    def thinned(self, forest: Forest) -> "Reader":
+        return Reader(self.schema, self.encoder.thinned(forest.cuts))
 
     def by_column(self, per_feature: Array, axis: int = 0) -> Array:
         """Sum over each input column's features: several if one-hot, and none if constant."""

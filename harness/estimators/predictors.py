@@ -110,6 +110,7 @@ def fit_dataset(
     training = Training(spec, dataset.task, rows, y, dataset.weights, estimator._threads)
     training = training.with_defaults_chosen()
     model, losses = training.run()
+    reader = reader.thinned(model.forest)
     target, model = _with_sorted_classes(target, model)
     estimator.feature_names_in_ = np.array([column.name for column in dataset.columns], object)
     return estimator._adopt(Fitted(spec.backend, reader, target, model, losses, training.choices))

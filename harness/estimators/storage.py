@@ -1,7 +1,7 @@
 """All that a fit learns, and its file: gzipped JSON, which runs no code when it is read.
 
-Version 2 added the loss, fresh betas and the rules by which a dataset was read. A file of
-version 1 lacks those keys, and means their defaults.
+Version 2 added the loss, fresh betas, thinned spreads and the rules by which a dataset was read. A
+file of version 1 lacks those keys, and means their defaults.
 """
 
 import gzip

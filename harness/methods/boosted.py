@@ -45,7 +45,9 @@ class _LoopFit(StagedFit):
         return self._method.scores_from_raw(self._boosting.train_scores())
 
     def predictor(self) -> Predictor:
-        return partial(_predict, self._method, self._fold.encoder(), self._boosting.model())
+        model = self._boosting.model()
+        encoder = self._fold.encoder().thinned(model.forest.cuts)
+        return partial(_predict, self._method, encoder, model)
 
 
 def _predict(method: Method, encoder: Encoder, model: Model, rows: Values) -> Array:

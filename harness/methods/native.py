@@ -31,10 +31,11 @@ class _NativeFit(StagedFit):
         return True
 
     def held_out_scores(self) -> Array:
-        return np.hstack([scores for scores, _ in self._latest], dtype=np.float64)
+        return np.hstack([each.held_out_scores for each in self._latest], dtype=np.float64)
 
     def predictor(self) -> Predictor:
-        return partial(_predict, self._fold.encoder(), [predict for _, predict in self._latest])
+        encoder = self._fold.encoder().thinned(*(each.cuts for each in self._latest))
+        return partial(_predict, encoder, [each.predict for each in self._latest])
 
 
 def _predict(encoder: Encoder, models: Sequence[Callable[[Features], Any]], rows: Values) -> Array:

@@ -82,7 +82,7 @@ def test_weights_mean_the_same_to_the_native_objective(library):
     weights, rows = 1.0 + 3 * (y > 150), Rowset(x, [False] * 10, x)
     native = get_backend(library).native(rows, y, "squared", 1, TREES, weights)
     ours = boost(library, "regression", x, y, rounds=1, weights=weights)
-    np.testing.assert_allclose(ours.held_out_scores(), next(native)[0], rtol=0.02)
+    np.testing.assert_allclose(ours.held_out_scores(), next(native).held_out_scores, rtol=0.02)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from harness.data.dataset import Column
 from harness.data.encoding import MOST_LEVELS, Encoder, fit_encoder
+from harness.data.spreading import fit_spread
 
 NAN = np.nan
 COLUMNS = (
@@ -74,3 +75,19 @@ def test_training_values_stay_apart_and_all_values_stay_in_order(seeds, unseen):
     encoded = encoder.apply(values)[:, 0].astype(np.float64)
     assert np.all(np.diff(encoded[: len(train)]) > 0)
     assert np.all(np.diff(encoded[np.argsort(values[:, 0])]) >= 0)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_thinned_spread_keeps_every_number_on_its_side_of_each_threshold(seed):
+    random = np.random.default_rng(seed)
+    train, unseen = random.lognormal(0, 1 + seed / 4, (2, 3000))
+    spread = fit_spread(np.r_[train, 1e8])
+    images = np.sort(spread.apply(train).astype(np.float32)).astype(np.float64)
+    thresholds = np.r_[random.choice(images, 5), random.choice((images[1:] + images[:-1]) / 2, 5)]
+    thin = spread.thinned(thresholds)
+    assert len(thin.crowded) <= 3 * len(thresholds) + 1 < len(spread.crowded)
+
+    cells = np.r_[train, np.nextafter(train, 0), np.nextafter(train, np.inf), unseen, -1, 1e9, NAN]
+    before, after = (each.apply(cells).astype(np.float32)[:, None] for each in (spread, thin))
+    np.testing.assert_array_equal(after < thresholds, before < thresholds)
+    np.testing.assert_array_equal(after <= thresholds, before <= thresholds)

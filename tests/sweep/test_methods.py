@@ -317,3 +317,19 @@ def test_a_users_loss_is_tuned_on_recorded_and_verified(study_of, tmp_path):
     tuned = {record.cell.method: record.tuned_on for record in results.manifest.cells}
     assert (tuned["gb"], tuned["mine"]) == ("rmse", "own_code.HalfSquares")
     assert harness.verify(results, jobs=1, progress=False)
+
+
+@pytest.mark.parametrize("method", ["gb", "native"])
+def test_a_predictor_does_not_carry_a_skewed_column(studies, tmp_path, method):
+    amount = np.r_[1, 1 + 1e-12, np.random.default_rng(0).lognormal(0, 5, 20_000)]
+    pd.DataFrame({"amount": amount, "y": np.log(amount)}).to_csv(tmp_path / "data.csv", index=False)
+    found = studies('dataset.data = {path = "data.csv", target = "y"}', methods=[method])
+    for study in (found["xgboost", method], found["lightgbm", method]):
+        problem = study.problem
+        fold = FoldData(problem.dataset, problem.fold(problem.place(0)))
+        fit = study.method.start(fold, study.standard_settings, seed=0)
+        assert fit.grow_round()
+        saved = pickle.dumps(fit.predictor())
+        assert len(saved) < 4 * fold.train_rows
+        scores = pickle.loads(saved)(problem.dataset.values[fold.rows.held_out])
+        np.testing.assert_allclose(scores, fit.held_out_scores(), atol=1e-6)

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,15 @@ from harness.errors import ConfigError, check_known
 Features = NDArray[np.float32]
 Outputs = NDArray[np.floating]
 Params = Mapping[str, Any]
-NativeRound = tuple[Outputs, Callable[[Features], Any]]
-"""The raw scores of the held-out rows, and the library's function that gives those of any rows."""
+Cuts = tuple[NDArray[np.intp], Array]
+"""The feature and the threshold of every split in some trees."""
+
+
+class NativeRound(NamedTuple):
+    held_out_scores: Outputs
+    predict: Callable[[Features], Any]
+    """The library's function that gives the raw scores of any rows."""
+    cuts: Callable[[], Cuts | None]
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,10 @@ class Forest(ABC):
     @abstractmethod
     def gains(self) -> Array:
         """The total gain of each feature's splits."""
+
+    @abstractmethod
+    def cuts(self) -> Cuts | None:
+        """None if the outputs depend on more than the side of each threshold that a row is on."""
 
     @abstractmethod
     def dump(self) -> dict[str, Any]:
@@ -213,6 +224,9 @@ class NoForest(Forest):
 
     def gains(self) -> Array:
         return np.zeros(self.features)
+
+    def cuts(self) -> Cuts:
+        return np.zeros(0, np.intp), np.zeros(0)
 
     def dump(self) -> dict[str, Any]:
         return asdict(self)

@@ -13,6 +13,7 @@ from lightgbm.basic import _ConfigAliases
 from harness.boosting.backends.base import (
     Backend,
     Binned,
+    Cuts,
     Features,
     Forest,
     Grower,
@@ -68,6 +69,16 @@ def _suits_rows(chosen: Params, settings: TreeSettings) -> bool:
     return settings.threads == 1 and chosen["bagging_fraction"] == chosen["feature_fraction"] == 1
 
 
+def _cuts(booster: lgb.Booster) -> Cuts | None:
+    if "\nis_linear=1" in (model := booster.model_to_string()):
+        return None
+    features, thresholds = (
+        " ".join(re.findall(f"\n{key}=(.*)", model)).split()
+        for key in ("split_feature", "threshold")
+    )
+    return np.array(features, np.intp), np.array(thresholds, np.float64)
+
+
 @dataclass(frozen=True)
 class _Forest(Forest):
     booster: lgb.Booster
@@ -116,6 +127,9 @@ class _Forest(Forest):
 
     def gains(self) -> Array:
         return np.asarray(self.booster.feature_importance("gain", self.iterations[-1]), np.float64)
+
+    def cuts(self) -> Cuts | None:
+        return _cuts(self.booster)
 
     def dump(self) -> dict[str, Any]:
         model = self.booster.model_to_string(self.iterations[-1])
@@ -178,7 +192,10 @@ class _Grower(Grower):
         return _raw_scores(self.booster.eval_valid, self.width)
 
     def forest(self, rounds: int) -> Forest:
-        return _Forest(self.booster, tuple(self.iterations[: rounds + 1]), self.threads)
+        # The live booster holds the data, and even its pickle has a score for every training row.
+        iterations = tuple(self.iterations[: rounds + 1])
+        trees = lgb.Booster(model_str=self.booster.model_to_string(iterations[-1]))
+        return _Forest(trees, iterations, self.threads)
 
 
 class LightGBM(Backend):
@@ -228,7 +245,8 @@ class LightGBM(Backend):
         while True:
             booster.update()
             # An evaluation function would be shown probabilities, not raw scores.
-            yield _unlink(_raw_scores(booster.eval_valid, outputs), loss), predict
+            scores = _unlink(_raw_scores(booster.eval_valid, outputs), loss)
+            yield NativeRound(scores, predict, partial(_cuts, booster))
 
 
 def _unlink(predictions: Outputs, loss: str) -> Outputs:

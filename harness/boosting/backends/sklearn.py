@@ -16,6 +16,7 @@ from sklearn.tree import DecisionTreeRegressor
 from harness.boosting.backends.base import (
     Backend,
     Binned,
+    Cuts,
     Features,
     Forest,
     Grower,
@@ -78,6 +79,15 @@ class _Forest(Forest):
 
     def gains(self) -> Array:
         return np.sum([tree.gains for trees in self._trees() for tree in trees], axis=0)
+
+    def cuts(self) -> Cuts | None:
+        if not isinstance(self.by_round[0][0], _PlainTree):
+            return None
+        trees = [tree for trees in self.by_round for tree in trees]
+        return (
+            np.concatenate([tree.feature[tree.left >= 0] for tree in trees]),
+            np.concatenate([tree.threshold[tree.left >= 0] for tree in trees]),
+        )
 
     def dump(self) -> dict[str, Any]:
         by_round = [

@@ -14,6 +14,7 @@ import xgboost as xgb
 from harness.boosting.backends.base import (
     Backend,
     Binned,
+    Cuts,
     Features,
     Forest,
     Grower,
@@ -73,6 +74,17 @@ def _predict(booster: xgb.Booster, features: Features, rounds: range) -> Outputs
     )
 
 
+def _cuts(booster: xgb.Booster) -> Cuts:
+    trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
+    children, features, thresholds = (
+        np.concatenate([tree[key] for tree in trees])
+        for key in ("left_children", "split_indices", "split_conditions")
+    )
+    is_split = children >= 0
+    # JSON has only as many digits as tell one float32 from the next.
+    return features[is_split], thresholds[is_split].astype(np.float32).astype(np.float64)
+
+
 def _ubjson(value: str | Sequence[int]) -> bytes:
     """Text or integers after their count, as XGBoost's binary models hold them."""
     length = struct.pack(">cq", b"L", len(value))
@@ -128,6 +140,9 @@ class _Forest(Forest):
     def gains(self) -> Array:
         gains = self.booster.get_score(importance_type="total_gain")
         return np.array([gains.get(f"f{index}", 0.0) for index in range(len(self.categorical))])
+
+    def cuts(self) -> Cuts:
+        return _cuts(self.booster)
 
     def dump(self) -> dict[str, Any]:
         model = self.booster.save_raw("json").decode()
@@ -242,7 +257,7 @@ class XGBoost(Backend):
         predict = partial(booster.inplace_predict, predict_type="margin")
         for index in count():
             booster.update(binned.train, index)
-            yield _margin(booster, binned.held_out), predict
+            yield NativeRound(_margin(booster, binned.held_out), predict, partial(_cuts, booster))
 
 
 BACKEND = XGBoost()
