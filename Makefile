@@ -2,8 +2,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-PRINT_SPEED_EXTRA := import tomllib; \
-	print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['speed'])
 COMMITTED := paper audit breadth shrinkage sweeps
 
 .PHONY: benchmark $(COMMITTED) report test lint speed lock
@@ -27,15 +25,14 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-# Without --no-deps, wideboost would install a second XGBoost over xgboost-cpu.
 speed: $(INSTALLED)
-	$(BIN)/pip install --quiet --no-deps $$($(BIN)/python -c "$(PRINT_SPEED_EXTRA)")
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[speed]"
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/speed.py $(ARGS)
 
 # The fewest forks give every Python the same libraries, and so the same numbers.
 lock: $(INSTALLED)
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.14 --upgrade \
 		--extra cluster --extra dev --fork-strategy fewest \
 		--no-header --no-annotate --output-file requirements.lock
 

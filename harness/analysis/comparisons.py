@@ -36,12 +36,12 @@ class Gain:
     half_width: float = math.nan
 
     @classmethod
-    def from_bounds(cls, low: float, high: float) -> "Gain":
+    def from_bounds(cls, low: float, high: float) -> Gain:
         top, bottom = math.log1p(-low), math.log1p(-high)
         return cls((top + bottom) / 2, (top - bottom) / 2)
 
     @classmethod
-    def of(cls, pairing: Pairing) -> "Gain":
+    def of(cls, pairing: Pairing) -> Gain:
         if estimate := pairing.of_log_ratio:
             return cls(estimate.value, estimate.half_width())
         return cls(math.log(pairing.ratio) if pairing.ratio else -math.inf)

@@ -80,7 +80,7 @@ class Estimate:
             return high
         return math.exp(brentq(gap, math.log(low), math.log(high)))
 
-    def scaled(self, factor: float) -> "Estimate":
+    def scaled(self, factor: float) -> Estimate:
         noise = (Noise(each.variance * factor**2, each.degrees_of_freedom) for each in self.noise)
         return Estimate(self.value * factor, tuple(noise), self.lasting_variance * factor**2)
 

@@ -107,7 +107,7 @@ def checked_beta(given: object, outputs: int) -> Beta:
     wanted = f"beta must be a kind, or a finite array of shape (q, {outputs}) for this target"
     try:
         matrix = np.array(given, dtype=np.float64, order="C")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ConfigError(f"{wanted}, not {given!r}") from None
     if matrix.ndim != 2 or matrix.shape[1] != outputs:
         raise ConfigError(f"{wanted}; its shape is {matrix.shape}")

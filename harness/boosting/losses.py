@@ -76,7 +76,7 @@ class Loss(ABC):
         """
         return np.ones(y.shape[1])
 
-    def in_units(self, units: Array) -> "Loss":
+    def in_units(self, units: Array) -> Loss:
         """The same loss for targets that were divided by `units`, (d,)."""
         return self
 
@@ -148,7 +148,7 @@ class Logistic(_LogLoss):
 class Softmax(_LogLoss):
     """log sum(e^Z) - Y . Z, for one-hot Y, (n, classes), with the exact H = diag(P) - P P^T.
 
-    The libraries multiply theirs by 2 or d / (d - 1), and have changed that between releases.
+    The libraries scale or replace theirs, and have changed how between releases.
     """
 
     name = "softmax"

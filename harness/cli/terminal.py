@@ -85,7 +85,7 @@ class Terminal(Observer):
             )
         self._estimate(backlog)
 
-    def show_verification(self, verification: "Verification") -> None:
+    def show_verification(self, verification: Verification) -> None:
         table = Table("Cell", "Mean of", "Recorded", "Recomputed", "Match", box=None)
         for cell in verification.cells:
             means = (f"{mean:.6g}" for mean in (cell.recorded, cell.recomputed))

@@ -40,7 +40,7 @@ class CellRule:
     methods: tuple[str, ...]
 
     @classmethod
-    def parse(cls, table: Keys, where: str) -> "CellRule":
+    def parse(cls, table: Keys, where: str) -> CellRule:
         keys = dict(table)
         chosen = validate(_Filter, _take(keys, _Filter.model_fields), where)
         return cls(sort_keys(keys, where, _Filter.model_fields), **dict(chosen))
@@ -59,7 +59,7 @@ class DatasetOverride:
     methods: tuple[str, ...] = ()
 
     @classmethod
-    def parse(cls, table: Keys, where: str) -> "DatasetOverride":
+    def parse(cls, table: Keys, where: str) -> DatasetOverride:
         keys = _flatten(table, ("dataset", "protocol", "search"), where)
         entry = _take(keys, DatasetEntry.model_fields)
         splitting = _take(keys, Splitting.model_fields)

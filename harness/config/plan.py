@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from harness.config.cell import Cell, UserEstimator
 from harness.config.datasets import (
@@ -37,8 +37,6 @@ FLOOR = "constant"
 
 FROM_PYTHON = "the experiment"
 LONGEST_NAME = 60
-
-PartT = TypeVar("PartT", bound=Table)
 
 
 @dataclass(frozen=True)
@@ -179,7 +177,7 @@ class Plan:
         names = dict.fromkeys([self.entry_name(dataset), dataset])
         return [self.overrides[name] for name in names if name in self.overrides]
 
-    def _protocol(self, part: type[PartT]) -> PartT:
+    def _protocol[PartT: Table](self, part: type[PartT]) -> PartT:
         return part(**{key: getattr(self.experiment.protocol, key) for key in part.model_fields})
 
 

@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from charset_normalizer import from_bytes
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -41,9 +41,6 @@ class Table(BaseModel):
         return validate(type(self), kept | dict(changes), where)
 
 
-TableT = TypeVar("TableT", bound=Table)
-
-
 def detect_text(content: bytes) -> tuple[str, str] | None:
     """The text and its encoding, or None if it is not UTF-8, UTF-16 or Windows-1252."""
     try:
@@ -71,7 +68,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path}: not valid TOML: {error}{line}") from error
 
 
-def validate(table: type[TableT], given: object, where: str) -> TableT:
+def validate[TableT: Table](table: type[TableT], given: object, where: str) -> TableT:
     """Build `table` from parsed TOML; `where` names the file and the entry in any message."""
     try:
         return table.model_validate(given)

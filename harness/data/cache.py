@@ -27,7 +27,7 @@ def read_record(path: Path) -> dict[str, Any] | None:
     try:
         sealed = json.loads(path.read_bytes())
         return sealed["record"] if sealed["sha256"] == digest(sealed["record"]) else None
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return None
 
 

@@ -61,7 +61,7 @@ class Labels:
     codes: NDArray[np.float64]
     """Each row's index into `levels`; NaN is missing."""
 
-    def take(self, rows: NDArray[np.bool_]) -> "Labels":
+    def take(self, rows: NDArray[np.bool_]) -> Labels:
         """These rows, with only the levels that they use."""
         codes = self.codes[rows]
         present = ~np.isnan(codes)

@@ -5,14 +5,16 @@ Everything is learned from training rows alone, so held-out rows cannot shape th
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.boosting.backends.base import Cuts
 from harness.data.dataset import Column, Encoding, Rows
 from harness.data.spreading import FLOAT32_MAX, Spread, fit_spread, float32_merges
+
+if TYPE_CHECKING:  # it would import scipy, which loading a dataset does without
+    from harness.boosting.backends.base import Cuts
 
 MOST_LEVELS = {"native": 1000, "one-hot": 100}
 """A column keeps this many of its commonest levels, and the others count as missing."""
@@ -88,7 +90,7 @@ class Encoder:
             start += feature.width
         return encoded
 
-    def thinned(self, *trees: Callable[[], Cuts | None]) -> "Encoder":
+    def thinned(self, *trees: Callable[[], Cuts | None]) -> Encoder:
         """One that gives those trees the same predictions, without remembering most values.
 
         In a long and skewed column nearly every value is crowded, which would outweigh the trees.

@@ -28,7 +28,7 @@ class Origin:
     """Changes whenever the data does, and is cheap to find."""
     source: dict[str, Any]
     """For `Dataset.source`."""
-    read: Callable[[], "SourceTable"]
+    read: Callable[[], SourceTable]
     label: str
     """Begins any message about the data."""
     file: Path | None = None
@@ -36,7 +36,7 @@ class Origin:
 
 
 def builtin_origin(name: str) -> Origin:
-    def read() -> "SourceTable":
+    def read() -> SourceTable:
         from harness.data.sources.memory import read_builtin
 
         return read_builtin(name)
@@ -66,7 +66,7 @@ def memory_origin(entry: DatasetEntry) -> Origin:
 
 
 def file_origin(entry: DatasetEntry) -> Origin:
-    def read() -> "SourceTable":
+    def read() -> SourceTable:
         from harness.data.sources.formats import read_files
 
         return read_files(entry)

@@ -50,7 +50,7 @@ def read_snapshot(folder: Path, stamp: str) -> Dataset | None:
         return None
     try:
         arrays = {name: _read_array(folder, stored) for name, stored in record["arrays"].items()}
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     described = _with_tuples(record["dataset"])
     described["columns"] = tuple(Column(**_with_tuples(each)) for each in described["columns"])

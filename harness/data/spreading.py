@@ -31,7 +31,7 @@ class Spread:
         steps = self._count(np.searchsorted(self.crowded, cells, side="right"))
         return np.clip(scaled + steps, -FLOAT32_MAX, FLOAT32_MAX)
 
-    def thinned(self, thresholds: NDArray[np.floating]) -> "Spread":
+    def thinned(self, thresholds: NDArray[np.floating]) -> Spread:
         """A map that puts every number on the same side of each threshold, and remembers less.
 
         Forgetting a crowded value only lowers the numbers between it and the next one, so it is

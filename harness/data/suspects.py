@@ -38,7 +38,7 @@ class _Answers:
     log_luck: float
     """The log of the chance below which a pattern is not luck."""
 
-    def take(self, rows: Rows) -> "_Answers":
+    def take(self, rows: Rows) -> _Answers:
         return _Answers(self.values[rows], self.are_classes, self.log_luck)
 
 

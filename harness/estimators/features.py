@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ _PER_COLUMN_PARAMETERS = frozenset(
     }
 )
 
-Inputs: TypeAlias = pd.DataFrame | Values
+type Inputs = pd.DataFrame | Values
 
 
 def as_table(X: Any) -> Inputs:
@@ -61,7 +61,7 @@ class InputColumns:
     """If so, X is the dataset's raw table: it has other columns too, and its cells need reading."""
 
     @classmethod
-    def of(cls, table: Inputs) -> "InputColumns":
+    def of(cls, table: Inputs) -> InputColumns:
         if isinstance(table, pd.DataFrame):
             return cls(tuple(_describe(cells) for _, cells in table.items()), is_named=True)
         return cls(tuple(Column(f"x{i}", "numeric") for i in range(table.shape[1])), is_named=False)
@@ -173,7 +173,7 @@ class Reader:
     def features(self, table: Inputs) -> Features:
         return self.encoder.apply(self.schema.read(table))
 
-    def thinned(self, forest: Forest) -> "Reader":
+    def thinned(self, forest: Forest) -> Reader:
         return Reader(self.schema, self.encoder.thinned(forest.cuts))
 
     def by_column(self, per_feature: Array, axis: int = 0) -> Array:

@@ -70,7 +70,7 @@ class Fitted:
         }
 
     @classmethod
-    def restore(cls, dumped: Mapping[str, Any]) -> "Fitted":
+    def restore(cls, dumped: Mapping[str, Any]) -> Fitted:
         backend, trees = get_backend(dumped["backend"]), dumped["forest"]
         forest = backend.restore(trees) if dumped["has_trees"] else NoForest(**trees)
         betas = tuple(Beta(np.array(matrix)) for matrix in dumped["betas"])

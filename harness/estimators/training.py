@@ -62,7 +62,7 @@ class Training:
         """The settings in force, of those that may be left to the estimator."""
         return {"shrinkage": self.shrinkage, "row_sample": self.spec.given("row_sample") or 1.0}
 
-    def with_defaults_chosen(self) -> "Training":
+    def with_defaults_chosen(self) -> Training:
         """If none was given, the shrinkage with which the last round is about the best.
 
         The best number of rounds is roughly inverse to the shrinkage, so a short pilot fit with
@@ -157,17 +157,19 @@ class Training:
             for rounds in range(1, self.spec.rounds + 1):
                 for fit in fits:
                     fit.grow_round()
-                losses = np.concatenate(list(map(self._held_out_losses, fits, held_out_y)))
+                losses = np.concatenate(
+                    list(map(self._held_out_losses, fits, held_out_y, strict=True))
+                )
                 if (loss := float(np.average(losses, weights=weights))) < least:
                     best, least = rounds, loss
                 elif rounds - best >= PILOT_PATIENCE:
                     break
         return best
 
-    def _with(self, **changes: Any) -> "Training":
+    def _with(self, **changes: Any) -> Training:
         return replace(self, spec=replace(self.spec, **changes))
 
-    def _without(self, held_out: NDArray[np.int64]) -> "Training":
+    def _without(self, held_out: NDArray[np.int64]) -> Training:
         features, kept = self.rows.train, np.delete(np.arange(len(self.y)), held_out)
         return replace(
             self,

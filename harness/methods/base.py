@@ -265,7 +265,7 @@ def _find_loss(name: str) -> Loss:
         return LOSSES[kind](*options)
     except ConfigError:
         raise
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ConfigError(
             f"loss = {name!r}: only huber and quantile take a number, as in quantile@0.9"
         ) from None

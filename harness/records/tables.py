@@ -35,7 +35,7 @@ class Schema:
     def dtypes(self) -> dict[str, str]:
         return {**self.key, **self.values}
 
-    def without(self, columns: Collection[str]) -> "Schema":
+    def without(self, columns: Collection[str]) -> Schema:
         key, values = (
             {k: v for k, v in part.items() if k not in columns} for part in (self.key, self.values)
         )

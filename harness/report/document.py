@@ -97,7 +97,7 @@ class Picture:
     """The stem of its file, which says what it shows."""
     title: str
     caption: str
-    draw: Callable[["Figure"], None]
+    draw: Callable[[Figure], None]
     """Fills an empty figure. It is called only when the picture is written."""
 
 

@@ -3,8 +3,6 @@
 Nothing here imports matplotlib, so that a summary in the terminal does not pay for it.
 """
 
-from __future__ import annotations
-
 import math
 import textwrap
 from collections.abc import Mapping, Sequence

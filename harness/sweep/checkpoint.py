@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
@@ -14,8 +14,6 @@ from pydantic_core import to_json
 from harness.errors import HarnessError
 from harness.identity import digest
 from harness.sweep.environment import numerics
-
-RecordT = TypeVar("RecordT")
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
@@ -39,7 +37,7 @@ class Checkpoint:
                 """
             )
 
-    def get(self, identity: object, kind: type[RecordT]) -> RecordT | None:
+    def get[RecordT](self, identity: object, kind: type[RecordT]) -> RecordT | None:
         with self._explained():
             query = "SELECT CAST(json AS BLOB), crc FROM work WHERE key = ?"
             if (row := self._database.execute(query, [_key(identity)]).fetchone()) is None:

@@ -37,7 +37,7 @@ async def run_step_safely(step: Step, problem: Problem, executor: Executor) -> O
     for _ in range(ATTEMPTS):
         try:
             return await executor.run(step, problem)
-        except (WorkerLostError, MemoryError):
+        except WorkerLostError, MemoryError:
             continue
     raise StepError(f"its worker died {ATTEMPTS} times{step.method.advice('died')}")
 

@@ -12,7 +12,7 @@ _DISTRIBUTIONS = {
     "optuna": ("optuna",),
     "scikit-learn": ("scikit-learn",),
     "scipy": ("scipy",),
-    "xgboost": ("xgboost-cpu", "xgboost"),
+    "xgboost": ("xgboost", "xgboost-cpu"),
 }
 
 

@@ -150,7 +150,7 @@ def _measure_model(fit: StagedFit, rows: Values) -> dict[str, Any]:
     measured: dict[str, Any] = {"predict_seconds": time.thread_time() - started}
     try:
         return measured | {"model_bytes": len(pickle.dumps(predict))}
-    except (pickle.PicklingError, AttributeError, TypeError):  # a user's model may hold a lambda
+    except pickle.PicklingError, AttributeError, TypeError:  # a user's model may hold a lambda
         return measured
 
 

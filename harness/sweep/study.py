@@ -47,7 +47,7 @@ class StudyResult:
     grid: dict[int, Outcome] = field(default_factory=dict)
     """In a grid, the refit of each trial that did not diverge, by its number."""
     curves: list[Curve] = field(default_factory=list)
-    widths: list["StudyResult"] = field(default_factory=list)
+    widths: list[StudyResult] = field(default_factory=list)
     """Of the study's `width_grids`, in order."""
 
     @property
@@ -189,7 +189,7 @@ class Study:
         ]
 
     @cached_property
-    def width_grids(self) -> list["Study"]:
+    def width_grids(self) -> list[Study]:
         """Beside wb's search: wb and gb-parallel at each width that [curves] lists."""
         ratios = self.cell.curves.width_ratio
         if not ratios or self.cell.method != "wb" or self.method.outputs == 1 or self.is_grid:

@@ -37,14 +37,18 @@ def boost(backend, task, x, y, trees=TREES, beta=None, loss=None, rounds=ROUNDS,
 
 
 class ScaledSoftmax(Softmax):
-    """XGBoost 3.2 to 3.4 doubles the hessian; LightGBM 4 multiplies it by d / (d - 1)."""
-
-    def __init__(self, factor):
-        self.factor = factor
+    """LightGBM 4 multiplies the hessian by d / (d - 1)."""
 
     def derivatives(self, predictions, y):
         gradient, hessian = super().derivatives(predictions, y)
-        return gradient, self.factor * hessian
+        return gradient, hessian * y.shape[1] / (y.shape[1] - 1)
+
+
+class AbsoluteSoftmax(Softmax):
+    """XGBoost 3.5 takes the size of the gradient for the hessian."""
+
+    def derivatives(self, predictions, y):
+        return predictions - y, np.abs(predictions - y)
 
 
 @pytest.mark.parametrize(
@@ -57,10 +61,11 @@ class ScaledSoftmax(Softmax):
 )
 def test_identity_beta_matches_native_xgboost(task, objective):
     x, y = data(task)
-    penalties = {"reg_alpha": 3.0, "gamma": 0.1}
+    # At the default weight of 1, rounding would decide whether three rows of 1/3 make a leaf.
+    penalties = {"reg_alpha": 3.0, "gamma": 0.1, "min_child_weight": 0.9}
     shape = {"eta": 0.2, "max_leaves": 4, "max_depth": 0, "grow_policy": "lossguide", "nthread": 1}
     native = xgb.train(objective | shape | penalties, xgb.DMatrix(x, y), ROUNDS)
-    loss = ScaledSoftmax(2) if task == "multiclass" else None
+    loss = AbsoluteSoftmax() if task == "multiclass" else None
     ours = boost("xgboost", task, x, y, replace(TREES, params=penalties), loss=loss, start="zero")
     expected = native.predict(xgb.DMatrix(x), output_margin=True, strict_shape=True)
     np.testing.assert_allclose(ours.held_out_scores(), expected, rtol=1e-5, atol=1e-5)
@@ -72,7 +77,7 @@ def test_identity_beta_matches_native_lightgbm(task):
     params = {"objective": task, "num_class": 3 if task == "multiclass" else 1, "verbosity": -1}
     params |= {"learning_rate": 0.2, "num_leaves": 4, "num_threads": 1}
     native = lgb.train(params, lgb.Dataset(x, y), ROUNDS).predict(x, raw_score=True)
-    ours = boost("lightgbm", task, x, y, loss=ScaledSoftmax(1.5) if task == "multiclass" else None)
+    ours = boost("lightgbm", task, x, y, loss=ScaledSoftmax() if task == "multiclass" else None)
     np.testing.assert_allclose(ours.held_out_scores().squeeze(), native, rtol=1e-5, atol=1e-5)
 
 

@@ -78,7 +78,7 @@ def test_an_id_does_not_hide_copies(load, name, order):
     assert len(set(load(table(features, y, **{name: range(200)[::order]})).copies)) == 50
 
 
-STAMPS = np.datetime64("2020-01-01T00:00") + np.arange(200) * 37
+STAMPS = np.datetime64("2020-01-01T00:00") + np.arange(200) * np.timedelta64(37, "m")
 
 
 def test_a_timestamp_does_not_hide_copies(load):

@@ -1,7 +1,7 @@
 """A change that moves any score must raise NUMERICS_VERSION, or checkpoints would go stale.
 
-After raising it, record the new scores with HARNESS_RECORD_GOLDEN=1. A version that is already
-recorded cannot be recorded again.
+After raising it, or after `make lock`, record the new scores with HARNESS_RECORD_GOLDEN=1. The same
+version cannot be recorded again with the same libraries.
 """
 
 import json
@@ -37,7 +37,8 @@ def test_scores_have_not_moved(studies, run_search, score):
         scores[f"{data} {backend} {method}"] = losses + score(study, study.tune_on, result)
 
     golden = json.loads(GOLDEN.read_text())
-    if os.environ.get("HARNESS_RECORD_GOLDEN") and golden["numerics"] < NUMERICS_VERSION:
+    is_new = golden["numerics"] < NUMERICS_VERSION or golden["libraries"] != library_versions()
+    if os.environ.get("HARNESS_RECORD_GOLDEN") and is_new:
         golden = {"numerics": NUMERICS_VERSION, "libraries": library_versions(), "scores": scores}
         GOLDEN.write_text(json.dumps(golden, indent=1) + "\n")
     assert golden["numerics"] == NUMERICS_VERSION

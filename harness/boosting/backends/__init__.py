@@ -80,7 +80,7 @@ BACKENDS = {
 """By the name of the module in this folder that defines the back end."""
 
 
-def get_backend(name: str) -> "Backend":
+def get_backend(name: str) -> Backend:
     check_known([name], BACKENDS, "unknown back end")
     return import_module(f"{__name__}.{name}").BACKEND
 

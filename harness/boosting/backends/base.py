@@ -51,7 +51,7 @@ class TreeSettings:
     target_scale: float = 1.0
     """What the target was divided by, so that penalties in `params` keep their meaning."""
 
-    def for_hessian_scale(self, scale: float) -> "TreeSettings":
+    def for_hessian_scale(self, scale: float) -> TreeSettings:
         """The same default penalties, for a beta that multiplies the hessians by `scale`."""
         return replace(
             self,

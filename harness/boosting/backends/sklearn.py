@@ -46,7 +46,7 @@ class _PlainTree:
     gains: Array
 
     @classmethod
-    def of(cls, fitted: DecisionTreeRegressor) -> "_PlainTree":
+    def of(cls, fitted: DecisionTreeRegressor) -> _PlainTree:
         tree = fitted.tree_
         nodes = (tree.children_left, tree.children_right, tree.feature, tree.threshold)
         gains = tree.compute_feature_importances(normalize=False)

@@ -195,12 +195,17 @@ class _Grower(Grower):
         self.rounds += 1
 
     def train_outputs(self) -> Outputs:
-        return _margin(self.booster, self.binned.train)
+        return self._outputs(self.binned.train)
 
     def held_out_outputs(self) -> Outputs:
-        if self.binned.held_out is None:
+        return self._outputs(self.binned.held_out)
+
+    def _outputs(self, matrix: xgb.DMatrix | None) -> Outputs:
+        if matrix is None:
             return np.zeros((0, self.width))
-        return _margin(self.booster, self.binned.held_out)
+        if not self.rounds:  # XGBoost refuses to predict before its first round
+            return np.zeros((matrix.num_row(), self.width), np.float32)
+        return _margin(self.booster, matrix)
 
     def forest(self, rounds: int) -> Forest:
         return _Forest(self.booster[:rounds], self.binned.categorical, self.threads)

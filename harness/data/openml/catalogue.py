@@ -63,7 +63,7 @@ class Catalogue:
             self._server.close()
 
     @cached_property
-    def _server(self) -> "Server":
+    def _server(self) -> Server:
         from harness.data.openml.server import Server  # A run from snapshots never needs it.
 
         return Server(self._url, self._folder)
@@ -166,7 +166,7 @@ class Catalogue:
         try:  # It comes with no checksum.
             with pq.ParquetFile(path, page_checksum_verification=True) as file:
                 file.scan_contents()
-        except (OSError, pa.ArrowException):
+        except OSError, pa.ArrowException:
             raise DataError("the download is not whole; it was cut short or altered") from None
         return {"file": path, "nominal": nominal}
 

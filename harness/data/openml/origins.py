@@ -21,7 +21,7 @@ def dataset_origin(dataset: int | str, version: int | None, catalogue: Catalogue
     key = ("dataset", dataset)
     record = catalogue.record(key)
 
-    def read() -> "SourceTable":
+    def read() -> SourceTable:
         from harness.data.openml.downloads import read_dataset
 
         return _read_download(catalogue, key, lambda path: read_dataset(path, record))
@@ -42,7 +42,7 @@ def task_origin(task: int, entry: DatasetEntry, catalogue: Catalogue) -> Origin:
     record = catalogue.record(key)
     data = dataset_origin(record["dataset"], None, catalogue)
 
-    def read() -> "SourceTable":
+    def read() -> SourceTable:
         from harness.data.openml.downloads import add_task
 
         table = data.read()
@@ -60,8 +60,8 @@ def task_origin(task: int, entry: DatasetEntry, catalogue: Catalogue) -> Origin:
 
 
 def _read_download(
-    catalogue: Catalogue, key: Key, read: Callable[[Path], "SourceTable"]
-) -> "SourceTable":
+    catalogue: Catalogue, key: Key, read: Callable[[Path], SourceTable]
+) -> SourceTable:
     from harness.data.table import TooLargeError
 
     path = catalogue.verified_file(key)

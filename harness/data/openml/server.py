@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic, sleep
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 import requests
@@ -37,8 +37,6 @@ IMPORT_SECONDS = 120.0
 FIRST_WAIT_SECONDS = 0.5
 RECONNECTIONS = 2
 OVERLOADED = re.compile(rb"<oml:code>\s*107\s*<")
-
-ResultT = TypeVar("ResultT")
 
 
 class BusyError(UnreachableError):
@@ -71,7 +69,7 @@ def check_not_busy(reply: requests.Response) -> None:
 def naming_network_failures(url: str, seconds: float) -> Iterator[None]:
     try:
         yield
-    except (requests.Timeout, urllib3.exceptions.TimeoutError):
+    except requests.Timeout, urllib3.exceptions.TimeoutError:
         raise _silence(url, seconds) from None
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
         raise BrokenLinkError(
@@ -118,7 +116,7 @@ class Server:
         self._end_child()
         self._scratch.cleanup()
 
-    def _fetch(self, attempt: Callable[[], ResultT]) -> ResultT:
+    def _fetch[ResultT](self, attempt: Callable[[], ResultT]) -> ResultT:
         if not self._is_probed and self._outage is None:
             self._probe()
         if self._outage is not None:
@@ -168,7 +166,7 @@ class Server:
                 raise failure(reply["message"])
         return dict(reply["record"])
 
-    def _start_child(self) -> "subprocess.Popen[bytes]":
+    def _start_child(self) -> subprocess.Popen[bytes]:
         scratch = self._scratch.name
         # On import the client reads its user's settings and makes folders.
         private = {"OPENML_CACHE_DIR": scratch, "XDG_CONFIG_HOME": scratch, "PYTHONUTF8": "1"}
@@ -188,7 +186,7 @@ class Server:
             self._child = None
 
 
-def _retry(
+def _retry[ResultT](
     attempt: Callable[[], ResultT], most_waited: float, limit: float, reconnections: int
 ) -> ResultT:
     """Try until the doubling waits would add up to `most_waited`, or `limit` would pass."""

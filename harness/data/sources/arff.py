@@ -135,7 +135,7 @@ def _read_plain_rows(body: str, attributes: list[Attribute]) -> list[Any] | None
             column if each.kind == "number" else _convert(pc.utf8_trim_whitespace(column), each)
             for column, each in zip(cells.columns, attributes, strict=True)
         ]
-    except (pa.ArrowInvalid, DataError):
+    except pa.ArrowInvalid, DataError:
         return None
 
 
@@ -214,7 +214,7 @@ def _to_dates(texts: Any, attribute: Attribute) -> pa.Array:
             lambda field: FROM_JAVA[field[0]] if field[1] else field[0][1:-1] or "'", declared
         )
         return pa.array(pd.to_datetime(texts.to_pandas(), format=form, utc=True))
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise DataError(
             f"column {attribute.name!r} cannot be read as dates in its declared format, "
             f"{declared}; set date_format"

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import TypeVar
 
 from harness.report.document import Block, Bullets, Heading, Paragraph, Picture, ReportTable
 from harness.report.findings import Findings
@@ -19,8 +18,6 @@ from harness.report.sections import (
     sweeps,
     verdicts,
 )
-
-BlockT = TypeVar("BlockT", bound=Block)
 
 # A section with nothing to say yields nothing, and gets no heading.
 SECTIONS: dict[str, Callable[[Findings], Iterable[Block | None]]] = {
@@ -85,7 +82,7 @@ def _opening_table(findings: Findings) -> ReportTable | None:
     return replication.table(findings) or scores.table(findings)
 
 
-def _shown(findings: Findings, blocks: Iterable[BlockT | None]) -> list[BlockT]:
+def _shown[BlockT: Block](findings: Findings, blocks: Iterable[BlockT | None]) -> list[BlockT]:
     """Without what is empty. Every table passes through here, and so gets every caution."""
     cautions = answer.cautions(findings)
     return [

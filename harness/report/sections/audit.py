@@ -1,7 +1,5 @@
 """An audit: the same question asked in steps, each with a comparison of its own."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Where a pooled gain comes from: parts of the datasets, and trends across them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Test loss against the time to fit, the time to predict and the size of the model."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence

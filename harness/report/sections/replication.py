@@ -1,7 +1,5 @@
 """A paper's figures beside ours."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Real winners and their settings, the limits that they met, and which settings mattered."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections import Counter, defaultdict

@@ -1,14 +1,12 @@
 """Loss against the number of trees, at each shrinkage and tree size, and where it is lowest."""
 
-from __future__ import annotations
-
 import math
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +20,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-KeyT = TypeVar("KeyT", bound=Hashable)
 _MOST_COLUMNS = 4
 
 
@@ -104,7 +101,7 @@ def _curves(findings: Findings) -> list[LossCurve]:
     return curves
 
 
-def _grouped(
+def _grouped[KeyT: Hashable](
     curves: Iterable[LossCurve], key: Callable[[LossCurve], KeyT]
 ) -> dict[KeyT, list[LossCurve]]:
     groups = defaultdict(list)

@@ -1,7 +1,5 @@
 """Grids: the test score against the settings that a grid varies, with all else fixed."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Gains with their intervals: by dataset, pooled over datasets, and as ranks."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

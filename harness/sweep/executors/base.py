@@ -3,12 +3,10 @@
 import asyncio
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from harness.sweep.problem import Problem
 from harness.sweep.step import Outcome, Step
-
-ResultT = TypeVar("ResultT")
 
 
 class WorkerLostError(Exception):
@@ -26,7 +24,7 @@ class Executor(Protocol):
         """Stop at once, without waiting for steps in flight."""
 
 
-def run_to_end(coroutine: Coroutine[Any, Any, ResultT]) -> ResultT:
+def run_to_end[ResultT](coroutine: Coroutine[Any, Any, ResultT]) -> ResultT:
     """Like asyncio.run, but in a thread of its own, since a notebook's has a loop running."""
     runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
     loop = runner.get_loop()
