@@ -2,8 +2,7 @@
 
     OMP_NUM_THREADS=1 python benchmarks/estimators.py [native] [fresh] [wide] [agreement]
 
-The last two need `pip install --no-deps wideboost==0.4.2`. With its dependencies, it would install
-a second XGBoost over xgboost-cpu.
+The last two need `pip install wideboost==0.4.2`.
 """
 
 import sys

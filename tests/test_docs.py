@@ -3,6 +3,7 @@
 import re
 import shutil
 import tomllib
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
         shutil.copytree(ROOT / "results" / "breadth", "results/breadth")
     namespace = {}
     for language, text in BLOCK.findall(page.read_text()):
+        if "catboost" in text and not find_spec("catboost"):  # it has no build for Python 3.15
+            continue
         if language == "toml":
             run_toml(text)
         elif file := re.match(r"# (\w+\.py)\n", text):

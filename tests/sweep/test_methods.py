@@ -212,6 +212,7 @@ def test_a_method_subclass_gets_the_sweep_of_shrinkage(study_of, run_search, sco
 
 
 def test_catboost_runs_by_its_import_path_and_leaves_no_trace(study_of, score, tmp_path, capfd):
+    pytest.importorskip("catboost", reason="it has no build for Python 3.15")
     space = "space = {iterations = 30, depth = [2, 3], learning_rate = 0.3}"
     study = study_of("wine", f'estimator = "catboost.CatBoostClassifier", {space}', trials=2)
     assert score(study, "error") < 0.1
