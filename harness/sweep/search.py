@@ -32,7 +32,7 @@ async def search(study: Study, run: Run) -> StudyResult:
         scored = [trial for trial in trials if trial.state == "complete"]
     curve_steps = study.curve_steps(best.settings, best.seed)
     refits, curves, widths = await asyncio.gather(
-        asyncio.gather(*(run(_refit_step(study, trial, trial is winner)) for trial in scored)),
+        asyncio.gather(*(_refit(study, trial, trial is winner, run) for trial in scored)),
         asyncio.gather(*map(run, curve_steps)),
         asyncio.gather(*(search(grid, run) for grid in study.width_grids)),
     )
@@ -52,10 +52,14 @@ async def search(study: Study, run: Run) -> StudyResult:
     )
 
 
-def _refit_step(study: Study, trial: Trial, is_winner: bool) -> Step:
+async def _refit(study: Study, trial: Trial, is_winner: bool, run: Run) -> Outcome:
+    if (fit := trial.folds[0]).scores is not None:
+        return Outcome(
+            "capped", math.nan, fit.rounds, fit.rounds, fit.trees_per_round, scores=fit.scores
+        )
     step = study.refit_step(trial.proposal.settings, trial.proposal.seed, study.refit_rounds(trial))
     # Saving a large model and predicting with it afresh take a while, so one split stands for all.
-    return replace(step, measures_model=is_winner and study.split == 0)
+    return await run(replace(step, measures_model=is_winner and study.split == 0))
 
 
 async def _run_trials(study: Study, run: Run) -> list[Trial]:

@@ -64,6 +64,8 @@ class Step:
     """Further folds that grow beside the first, so that all stop where their mean curve turns."""
     scores_training_rows: bool = False
     measures_model: bool = False
+    keeps_scores: bool = False
+    """Return the held-out scores of the best round, as a refit of that many rounds would."""
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -90,7 +92,7 @@ class Outcome:
     """Of each point of the curve, where it is a mean over folds."""
     training_losses: list[float] = field(default_factory=list)
     scores: StoredArray | None = None
-    """A refit's raw scores for the held-out rows, (n, d)."""
+    """The raw scores of the held-out rows, (n, d), from a refit or a step that keeps them."""
     cpu_seconds: float = 0.0
     tree_seconds: float = 0.0
     predict_seconds: float | None = None
@@ -252,9 +254,12 @@ def _follow_curve(step: Step, problem: Problem) -> Outcome:
     started = fit_clock(with_binning=False)
     scored = [_ScoredFit(step, place, problem) for place in (step.place, *step.in_lockstep)]
     fits, watch, ending = [each.fit for each in scored], _Watch(step, scored[0].rows), None
+    best_scores = None
     try:
         while ending is None and all(fit.grow_round() for fit in fits):
             watch.record(scored)
+            if step.keeps_scores and watch.best_round == watch.rounds:
+                best_scores = np.array(fits[0].held_out_scores(), dtype=np.float64)
             ending = watch.ending()
     except DivergedError:
         ending = "diverged"
@@ -263,6 +268,7 @@ def _follow_curve(step: Step, problem: Problem) -> Outcome:
     return replace(
         watch.outcome(ending or "capped"),
         trees_per_round=fits[0].trees_per_round,
+        scores=best_scores,
         cpu_seconds=fit_clock(with_binning=False) - started,
         tree_seconds=sum(fit.tree_seconds for fit in fits),
     )

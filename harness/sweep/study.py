@@ -95,6 +95,11 @@ class Study:
         return self.cell.selection.select_on == "test"
 
     @property
+    def needs_no_refit(self) -> bool:
+        """It would repeat the only trial. Beside many trials it costs too little to matter."""
+        return self.selects_on_test and self.trials == 1
+
+    @property
     def is_grid(self) -> bool:
         return self.cell.search.sampler == "grid" and bool(self.space)
 
@@ -147,6 +152,7 @@ class Study:
             search_patience(shrinkage) if shrinkage and self.cell.search.early_stopping else None,
             bound,
             most_rows=max(ROUGH_ROWS, int(ROUGH_SHARE * rows)) if proposal.is_rough else None,
+            keeps_scores=self.needs_no_refit,
         )
 
     def refit_rounds(self, trial: Trial) -> int:

@@ -14,6 +14,7 @@ from harness.identity import digest
 from harness.methods import fold
 from harness.methods.trees import TREE_SETTINGS
 from harness.sweep.limits import costly_limits
+from harness.sweep.step import run_step
 from harness.sweep.trial import leader_of
 
 LIBRARIES = ["xgboost", "lightgbm"]
@@ -315,3 +316,22 @@ def test_a_later_setting_beats_an_earlier_synonym(studies):
     found = studies(text, methods=["gb", "stumps"])
     leaves = [found["lightgbm", method].space["leaves"].extremes for method in ("gb", "stumps")]
     assert leaves == [(8, 32), (2,)]
+
+
+@pytest.mark.parametrize("method", ["gb", "wb", "wb-fresh", "native"])
+def test_one_trial_on_the_test_rows_is_not_fitted_twice(studies, run_search, method):
+    text = builtin("wine", 'protocol.select_on = "test"', 'protocol.tune_on = "error"')
+    steps = []
+
+    async def count(step):
+        steps.append(step)
+
+    for (_, name), study in studies(text, methods=[method], trials=1).items():
+        if name == method:
+            steps.clear()
+            result = run_search(study, count)
+            best = result.best
+            assert (len(steps), result.test.rounds) == (1, best.rounds)
+            assert best.rounds < best.folds[0].rounds_grown
+            refit = study.refit_step(best.proposal.settings, best.proposal.seed, best.rounds)
+            np.testing.assert_array_equal(result.test.scores, run_step(refit, study.problem).scores)

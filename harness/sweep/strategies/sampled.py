@@ -46,7 +46,8 @@ class Sampled(Strategy):
         typical = self.sampler.ask((), range(RANDOM_DRAWS))
         fits = (study.trials - len(given)) * each / len(typical)
         yield from ((Proposal(0, "search", settings, 0), fits) for settings in typical)
-        yield (given[0] if given else Proposal(0, "search", study.standard_settings, 0)), 1
+        if not study.needs_no_refit:
+            yield (given[0] if given else Proposal(0, "search", study.standard_settings, 0)), 1
 
     def given_trials(self) -> list[Proposal]:
         study = self.study
