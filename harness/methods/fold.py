@@ -1,5 +1,6 @@
 """One fold as a method sees it: features on both sides, and targets on the training side only."""
 
+import atexit
 import threading
 import time
 from collections import OrderedDict
@@ -38,6 +39,8 @@ class _BinnedFolds(threading.local):
 
 
 _CACHE = _BinnedFolds()
+# XGBoost prints a traceback for each matrix that outlives its module.
+atexit.register(lambda: _CACHE.by_key.clear())
 
 
 def fit_clock(*, with_binning: bool) -> float:
