@@ -91,7 +91,7 @@ def verify(
     datasets: Names = None,
     jobs: int | None = None,
     progress: bool = True,
-) -> Verification:
+) -> "Verification":  # noqa: UP037, since inspect.signature would look the name up
     """Refit the recorded winners. The answer is true if all match, and lists any `faults`.
 
     Pass what `run` returned, or the experiment, data and folder that it was given.

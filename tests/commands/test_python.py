@@ -1,5 +1,6 @@
 """`harness.run` and its kin, called from a script, a notebook or a larger program."""
 
+import inspect
 import os
 import signal
 import subprocess
@@ -145,3 +146,8 @@ def test_a_notebook_shows_progress_and_then_the_table(tmp_path, monkeypatch):
 def test_a_mistake_is_named(tables, arguments, message):
     with pytest.raises(ConfigError, match=message):
         harness.run(TINY | tables, data={"mine": load_iris(return_X_y=True)}, **arguments)
+
+
+@pytest.mark.parametrize("name", ["run", "verify", "refit", "load_data", "load_results"])
+def test_a_public_function_can_be_inspected(name):
+    assert inspect.signature(getattr(harness, name)).parameters
